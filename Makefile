@@ -1,0 +1,28 @@
+# Each target installs what it needs: Debian packages, and Python environments in the user's cache.
+DEV = $(shell scripts/env.sh dev)
+CONFIGURE = cmake -G Ninja -DPLUMBLINE_DEVELOP=ON -DPython_EXECUTABLE=$(DEV)/bin/python \
+	-DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+export CCACHE_BASEDIR = $(CURDIR)
+export CCACHE_NOHASHDIR = 1
+export DO_NOT_TRACK = 1
+
+.PHONY: build sanitized system lint format
+
+build: system
+	@$(CONFIGURE) -B build/release -DCMAKE_C_FLAGS='-O2 -g1' >/dev/null
+	@ninja -C build/release --quiet
+
+sanitized: system
+	@$(CONFIGURE) -B build/sanitized -DCMAKE_C_FLAGS='-Og -g1' -DPLUMBLINE_SANITIZE=ON >/dev/null
+	@ninja -C build/sanitized --quiet
+
+system:
+	@scripts/system_packages.sh
+
+# FILES narrows these two: make lint FILES=src/base
+lint: build
+	@$(DEV)/bin/python scripts/lint.py $(FILES)
+
+format:
+	@git ls-files -co --exclude-standard $(FILES) | grep '\.[ch]$$' | xargs -r clang-format -i
+	@git ls-files -co --exclude-standard $(FILES) | grep '\.py$$' | xargs -r $(DEV)/bin/ruff format -q
