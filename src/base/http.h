@@ -37,6 +37,9 @@ MUST_USE Error *http_send(Call *call, const HttpRequest *request, HttpResponse *
 /* For JSON APIs: a status outside 2xx, or a body that is not JSON, is an error too. */
 MUST_USE Error *http_json(Call *call, const HttpRequest *request, Json **out);
 
+/* The seconds to wait after that many failures: doubling from `first` to `most`, with jitter. */
+double back_off(int failures, double first, double most);
+
 typedef struct {
     HttpRequest request;
     HttpResponse response;
@@ -47,6 +50,7 @@ typedef struct {
 void http_send_all(Call *call, HttpExchange *exchanges, size_t count);
 
 /* Control characters in the value become spaces, so that it stays one header. */
+const char *header_line(Arena *arena, const char *name, const char *value);
 void http_header(Arena *arena, HttpRequest *request, const char *name, const char *value);
 /* name=value&… from a NULL-ended list of pairs, percent-encoded; a NULL value drops its pair. */
 const char *http_form(Arena *arena, const char *const *pairs);
@@ -61,5 +65,6 @@ typedef struct {
     bool has_user, is_loopback;
 } UrlParts;
 
+bool host_is_loopback(const char *host);
 /* As the client itself reads the URL. Anything but http and https is an error. */
 MUST_USE Error *url_parse(Arena *arena, const char *url, UrlParts *out);
