@@ -1,4 +1,4 @@
-"""Download the pinned native dependencies, check their hashes, and print the folder that holds them."""
+"""Download the pinned native dependencies, check their hashes, and print their folder."""
 
 import base64
 import hashlib

@@ -1,0 +1,68 @@
+#include "app/cli_door.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "app/progress_bar.h"
+#include "base/secret.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "registry/catalog.h"
+
+static void print_line(Arena *arena, FILE *stream, const char *text)
+{
+    /* Piped output keeps its bytes; a terminal must not obey them. */
+    fputs(isatty(fileno(stream)) ? terminal_safe(arena, text) : text, stream);
+    if (*text && !text_ends(text, "\n"))
+        fputc('\n', stream);
+}
+
+int cli_fail(Arena *arena, const Error *error, int status)
+{
+    Call call = call_new(arena, DOOR_CLI);
+    fflush(stdout);
+    print_line(arena, stderr, tool_error_text(&call, error));
+    return status;
+}
+
+static void print_result(Call *call, Json *result, bool as_json)
+{
+    if (as_json && result) {
+        tool_result_annotate(call, result);
+        puts(json_text(call->arena, result));
+        return;
+    }
+    print_line(call->arena, stdout,
+               call->display ? call->display : result_text(call->arena, result));
+    fflush(stdout);
+    for (size_t i = 0; i < call->notes.count; i++)
+        print_line(call->arena, stderr, call->notes.items[i]);
+}
+
+int cli_run(Arena *arena, const Tool *tool, Json *arguments, bool as_json)
+{
+    Call call = call_new(arena, DOOR_CLI);
+    Error *error = tool_bind(&call, tool, arguments);
+    if (error)
+        return cli_fail(arena,
+                        error->hint ? error
+                                    : hint(error, arena_printf(arena, "See `plumbline %s --help`.",
+                                                               tool->name)),
+                        EXIT_USAGE);
+    Json *result = NULL;
+    call.listener = progress_bar();
+    error = catalog_admits(arena, tool, DOOR_CLI);
+    error = error ? error : tool_call(&call, &result);
+    progress_bar_clear();
+    if (error) {
+        if (as_json && error->detail)
+            puts(secret_scrub(arena, json_text(arena, error->detail)));
+        return cli_fail(arena, error, call.exit_status ? call.exit_status : 1);
+    }
+    errno = 0;
+    print_result(&call, result, as_json);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        return cli_fail(arena, fail_errno(arena, "cannot write the result"), 1);
+    return call.exit_status;
+}

@@ -1,0 +1,7 @@
+/* Help, made from the declarations. */
+#pragma once
+
+#include "registry/tool.h"
+
+const char *program_help(JsonDoc *doc);
+const char *operation_help(Arena *arena, const Tool *tool);

@@ -1,0 +1,122 @@
+#include "base/text.h"
+#include "mcp/methods.h"
+#include "registry/resource.h"
+
+enum { MOST_SUBSCRIPTIONS = 1000 };
+
+static McpSession *sessions;
+
+static Json *subscription_params(JsonDoc *doc, const Request *subscription)
+{
+    Json *params = json_object(doc);
+    if (subscription)
+        json_put(doc, json_put_object(doc, params, "_meta"), META_KEY("subscriptionId"),
+                 json_copy(doc, subscription->id));
+    return params;
+}
+
+static void tell_of_changes(JsonDoc *doc, McpChannel channel, const Request *subscription,
+                            const Strings *uris, const char *prefix)
+{
+    for (size_t i = 0; i < uris->count; i++) {
+        if (!text_starts(uris->items[i], prefix))
+            continue;
+        Json *params = subscription_params(doc, subscription);
+        json_put_str(doc, params, "uri", uris->items[i]);
+        notify(channel, doc, "notifications/resources/updated", params);
+    }
+}
+
+static void tell_subscribers(const char *prefix)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    JsonDoc *doc = json_doc(&scratch);
+    LOCKED(&mcp_mutex);
+    for (McpSession *session = sessions; session; session = session->next)
+        tell_of_changes(doc, session->stream, NULL, &session->subscribed, prefix);
+    for (Request *request = requests_in_flight; request; request = request->next) {
+        Strings uris =
+            json_strings(&scratch, json_get(request->listening, "resourceSubscriptions"));
+        tell_of_changes(doc, request->channel, request, &uris, prefix);
+    }
+}
+
+void mcp_session_open(McpSession *session, McpServer *server, McpChannel stream)
+{
+    LOCKED(&mcp_mutex);
+    *session = (McpSession){server, stream, MCP_2025_03_26, LOG_WARNING, .next = sessions};
+    sessions = session;
+    resources_watch(tell_subscribers);
+}
+
+static Request *take_subscription(const McpSession *session)
+{
+    LOCKED(&mcp_mutex);
+    for (Request *request = requests_in_flight; request; request = request->next) {
+        if (request->session == session && request->listening) {
+            request_unlist(request);
+            return request;
+        }
+    }
+    return NULL;
+}
+
+void mcp_session_close(McpSession *session)
+{
+    for (Request *request; (request = take_subscription(session));)
+        request_finish(request, subscription_params(request->call.doc, request), NULL);
+    LOCKED(&mcp_mutex);
+    McpSession **link = &sessions;
+    while (*link != session)
+        link = &(*link)->next;
+    *link = session->next;
+    session->subscribed = (Strings){0};
+    arena_release(&session->arena);
+}
+
+Error *subscribe(Request *request, Json **result)
+{
+    const char *uri;
+    TRY(required_string(request, request->params, "uri", &uri));
+    TRY(resource_bind(&request->call, &request_catalog(request)->resources, uri));
+    McpSession *session = request->session;
+    LOCKED(&mcp_mutex);
+    if (session->subscribed.count >= MOST_SUBSCRIPTIONS)
+        return rpc_fail(request, RPC_INVALID_PARAMS, "A session holds at most %d subscriptions",
+                        MOST_SUBSCRIPTIONS);
+    if (!strings_have(&session->subscribed, uri))
+        PUSH(&session->arena, &session->subscribed, arena_strdup(&session->arena, uri));
+    *result = json_object(request->call.doc);
+    return NULL;
+}
+
+Error *unsubscribe(Request *request, Json **result)
+{
+    const char *uri;
+    TRY(required_string(request, request->params, "uri", &uri));
+    LOCKED(&mcp_mutex);
+    Strings *subscribed = &request->session->subscribed;
+    for (size_t i = 0; i < subscribed->count; i++)
+        if (text_is(subscribed->items[i], uri))
+            subscribed->items[i] = subscribed->items[--subscribed->count];
+    *result = json_object(request->call.doc);
+    return NULL;
+}
+
+Error *listen_open(Request *request)
+{
+    Json *wanted = json_get(request->params, "notifications");
+    if (!yyjson_mut_is_obj(wanted))
+        return rpc_fail(request, RPC_INVALID_PARAMS,
+                        "subscriptions/listen needs notifications, an object");
+    /* The lists never change, so only resources are honoured. */
+    JsonDoc *doc = request->call.doc;
+    Json *params = subscription_params(doc, request);
+    request->listening = json_put_object(doc, params, "notifications");
+    Strings uris = json_strings(&request->arena, json_get(wanted, "resourceSubscriptions"));
+    if (uris.count)
+        json_put(doc, request->listening, "resourceSubscriptions", json_string_array(doc, &uris));
+    notify(request->channel, doc, "notifications/subscriptions/acknowledged", params);
+    request_enter(request);
+    return NULL;
+}

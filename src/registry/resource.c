@@ -1,0 +1,100 @@
+#include "registry/resource.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "registry/completion.h"
+#include "registry/handler.h"
+
+static void (*watcher)(const char *uri_prefix);
+
+void resources_watch(void (*changed)(const char *uri_prefix))
+{
+    watcher = changed;
+}
+
+void resources_changed(const char *uri_prefix)
+{
+    if (watcher)
+        watcher(uri_prefix);
+}
+
+/* The template's variables, or NULL if the URI does not fit. A variable is one path segment,
+ * decoded after the split. */
+static Json *variables_of(JsonDoc *doc, const char *pattern, const char *uri)
+{
+    Arena *arena = json_arena(doc);
+    Json *variables = json_object(doc);
+    while (*pattern) {
+        if (*pattern != '{') {
+            if (*pattern++ != *uri++)
+                return NULL;
+            continue;
+        }
+        size_t name_length = strcspn(++pattern, "}"), length = strcspn(uri, "/?#");
+        const char *value = text_percent_decode(arena, uri, length);
+        if (!length || !value)
+            return NULL;
+        json_put_str(doc, variables, arena_strndup(arena, pattern, name_length), value);
+        pattern += name_length + 1;
+        uri += length;
+    }
+    return *uri ? NULL : variables;
+}
+
+Error *resource_bind(Call *call, const Tools *resources, const char *uri)
+{
+    for (size_t i = 0; i < resources->count; i++) {
+        const Tool *resource = &resources->items[i];
+        const char *pattern = json_str(resource->declaration, "uriTemplate");
+        Json *variables = variables_of(
+            call->doc, pattern ? pattern : json_str(resource->declaration, "uri"), uri);
+        if (variables) {
+            call->tool = resource;
+            call->operation = resource->name;
+            call->declared = call->args = variables;
+            return NULL;
+        }
+    }
+    return fail(call->arena, ERR_NOT_FOUND, "Resource not found: %s", uri);
+}
+
+static void add_entry(JsonDoc *doc, Json *list, const char *uri, const char *name,
+                      const char *description, const Tool *resource)
+{
+    Json *entry = json_add_object(doc, list);
+    json_put_str(doc, entry, "uri", uri);
+    json_put_str(doc, entry, "name", name);
+    json_put_str_if(doc, entry, "description", description);
+    json_put_str_if(doc, entry, "mimeType", json_str(resource->declaration, "mimeType"));
+}
+
+static Error *add_instances(Call *call, Json *list, const Tool *resource)
+{
+    const char *variable =
+        json_keys(call->arena, json_get(resource->declaration, "complete")).items[0];
+    const char *hole = arena_printf(call->arena, "{%s}", variable);
+    Strings names = {0};
+    TRY(completions(call, resource, variable, "", &names));
+    for (size_t i = 0; i < names.count; i++)
+        add_entry(call->doc, list,
+                  text_replace(call->arena, json_str(resource->declaration, "uriTemplate"), hole,
+                               text_percent_encode(call->arena, names.items[i])),
+                  names.items[i], NULL, resource);
+    return NULL;
+}
+
+Error *resources_listed(Call *call, const Tools *resources, Json **out)
+{
+    *out = json_array(call->doc);
+    for (size_t i = 0; i < resources->count; i++) {
+        const Json *declaration = resources->items[i].declaration;
+        if (json_str(declaration, "uri"))
+            add_entry(call->doc, *out, json_str(declaration, "uri"), json_str(declaration, "name"),
+                      json_str(declaration, "description"), &resources->items[i]);
+    }
+    for (size_t i = 0; i < resources->count; i++)
+        if (json_true(resources->items[i].declaration, "listed"))
+            TRY(add_instances(call, *out, &resources->items[i]));
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* Resources by URI, and news of their changes. */
+#pragma once
+
+#include "registry/catalog.h"
+
+/* Finds the resource and binds it, with its template's variables, to the call. */
+MUST_USE Error *resource_bind(Call *call, const Tools *resources, const char *uri);
+/* Every entry of resources/list. */
+MUST_USE Error *resources_listed(Call *call, const Tools *resources, Json **out);
+/* Set before any thread starts. It hears what resources_changed is told. */
+void resources_watch(void (*changed)(const char *uri_prefix));
