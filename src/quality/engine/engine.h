@@ -55,10 +55,10 @@ typedef struct {
     Strings warnings;      /* settings that are valid but will not do what they seem to */
 } CheckTraits;
 
-/* Errors are labelled check_config_invalid or custom_sql_invalid. `spec` is the target, which some
- * types cannot be used with. It and `columns` may be NULL if they are not known. */
-MUST_USE Error *check_validate(Call *call, const Json *definition, const Json *spec,
-                               const TableColumns *columns, CheckTraits *out);
+/* For a check that is to be saved. Errors are labelled check_config_invalid or custom_sql_invalid.
+ * The target (`spec`) and its `columns` may each be NULL if they are not known. */
+MUST_USE Error *check_validate(Call *call, const Json *definition, const Origin *origin,
+                               const Json *spec, const TableColumns *columns, CheckTraits *out);
 
 typedef struct {
     const Json *definition;
