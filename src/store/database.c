@@ -1,0 +1,125 @@
+#include "store/database.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/crypto.h"
+
+enum { BUSY_SECONDS = 30 };
+
+static pthread_once_t keyed = PTHREAD_ONCE_INIT;
+static pthread_key_t closer;
+static _Thread_local Database *current;
+
+Error *database_error(Arena *arena, sqlite3 *handle)
+{
+    const char *message = sqlite3_errmsg(handle), *path = home_database_path();
+    switch (sqlite3_errcode(handle)) {
+    case SQLITE_BUSY:
+        return hint(fail(arena, ERR_UNAVAILABLE, "the store %s is busy", path),
+                    "Another process is writing to it. Try again.");
+    case SQLITE_CONSTRAINT:
+        return fail(arena, ERR_CONFLICT, "the store refused the change: %s", message);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return hint(fail(arena, ERR_CONFIG, "the store %s is damaged: %s", path, message),
+                    "Put a backup in its place, or set PLUMBLINE_HOME to another folder.");
+    case SQLITE_ERROR:
+        return fail(arena, ERR_INTERNAL, "a statement of the store failed: %s", message);
+    default:
+        return fail(arena, ERR_UNAVAILABLE, "cannot use the store %s: %s", path, message);
+    }
+}
+
+Error *database_script(Arena *arena, sqlite3 *handle, const char *sql)
+{
+    return sqlite3_exec(handle, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL
+                                                                    : database_error(arena, handle);
+}
+
+static void sql_uuid(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    (void)values;
+    AUTO(arena_release) Arena scratch = {0};
+    sqlite3_result_text(context, random_uuid(&scratch), -1, SQLITE_TRANSIENT);
+}
+
+static void sql_process_alive(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    sqlite3_result_int(context, process_is_alive(sqlite3_value_int64(values[0])));
+}
+
+/* SQLite's own handler backs off to 100 ms, which lets a busy writer starve the others. */
+static int wait_briefly(void *context, int tries)
+{
+    (void)context;
+    clock_sleep(0.001);
+    return tries < BUSY_SECONDS * 1000;
+}
+
+static Error *connect_to_store(Arena *arena, sqlite3 **handle)
+{
+    TRY(home_prepare(arena));
+    if (sqlite3_open_v2(home_database_path(), handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
+        return database_error(arena, *handle);
+    sqlite3_busy_handler(*handle, wait_briefly, NULL);
+    sqlite3_create_function(*handle, "uuid", 0, SQLITE_UTF8, NULL, sql_uuid, NULL, NULL);
+    sqlite3_create_function(*handle, "process_alive", 1, SQLITE_UTF8, NULL, sql_process_alive, NULL,
+                            NULL);
+    TRY(database_script(arena, *handle,
+                        "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+                        "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
+                        "PRAGMA journal_size_limit = 16777216"));
+    return database_migrate(arena, *handle);
+}
+
+static void disconnect(void *context)
+{
+    Database *database = context;
+    for (size_t i = 0; i < database->statements.capacity; i++)
+        sqlite3_finalize(database->statements.slots[i].value);
+    sqlite3_close(database->handle);
+    arena_release(&database->arena);
+    free(database);
+    current = NULL;
+}
+
+static void disconnect_at_exit(void)
+{
+    if (current)
+        disconnect(current);
+}
+
+static void arrange_closing(void)
+{
+    pthread_key_create(&closer, disconnect);
+    atexit(disconnect_at_exit);
+}
+
+Error *database_get(Arena *arena, Database **out)
+{
+    if (!current) {
+        pthread_once(&keyed, arrange_closing);
+        Database *database = calloc(1, sizeof *database);
+        if (!database)
+            bug("out of memory");
+        Error *error = connect_to_store(arena, &database->handle);
+        if (error) {
+            disconnect(database);
+            return error;
+        }
+        pthread_setspecific(closer, database);
+        current = database;
+    }
+    *out = current;
+    return NULL;
+}
+
+Database *database_current(void)
+{
+    return current;
+}
