@@ -220,9 +220,9 @@ Json *mask_profile(JsonDoc *doc, const Masking *masking, Json *columns)
 {
     Pass pass = pass_new(doc, masking);
     EACH_ITEM (column, columns) {
-        const char *ends = arena_printf(pass.arena, "%s %s",
-                                        json_text(pass.arena, json_get(column, "min_value")),
-                                        json_text(pass.arena, json_get(column, "max_value")));
+        const char *ends =
+            arena_printf(pass.arena, "%s %s", json_text(pass.arena, json_get(column, "min_value")),
+                         json_text(pass.arena, json_get(column, "max_value")));
         Json *values = profiled_values(doc, column);
         if (holds_address(ends))
             json_add(values, json_string(doc, ends));
@@ -239,9 +239,10 @@ Json *mask_profile(JsonDoc *doc, const Masking *masking, Json *columns)
 /* Engines quote a cell when they cannot convert or parse it, and names at other times. */
 static bool may_quote_cells(const char *message)
 {
-    static const char *const signs[] = {
-        "conversion", "convert",   "cast",          "invalid input", "out of range", "malformed",
-        "parse ",     "csv error", "original line", "not recognized", "overflow",    "duplicate key"};
+    static const char *const signs[] = {"conversion",     "convert",      "cast",
+                                        "invalid input",  "out of range", "malformed",
+                                        "parse ",         "csv error",    "original line",
+                                        "not recognized", "overflow",     "duplicate key"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strcasestr(message, signs[i]))
             return true;
