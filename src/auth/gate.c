@@ -105,7 +105,7 @@ static Error *check_suite(Call *call, const Json *gate)
     Json *row = NULL;
     SuiteLevel level = LEVEL_NONE;
     TRY(store_query_row(call, &row,
-                        (Statement){NULL, (const char *[]){subject->find_suite, id}, 2}));
+                        (StoreStatement){NULL, (const char *[]){subject->find_suite, id}, 2}));
     TRY(suite_level(call, json_str(row, "suite_id"), &level));
     if (level == LEVEL_NONE) /* hidden and absent answer alike */
         return hint(labelled(fail(arena, ERR_NOT_FOUND, "%s %s not found",

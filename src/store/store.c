@@ -28,7 +28,8 @@ static void bind_json(Call *call, sqlite3_stmt *prepared, int index, Json *value
         bind_text(prepared, index, json_text(call->arena, value));
 }
 
-static Error *bind_parameter(Call *call, sqlite3_stmt *prepared, int index, Statement statement)
+static Error *bind_parameter(Call *call, sqlite3_stmt *prepared, int index,
+                             StoreStatement statement)
 {
     const char *name = sqlite3_bind_parameter_name(prepared, index);
     if (!name)
@@ -58,7 +59,7 @@ static Error *bind_parameter(Call *call, sqlite3_stmt *prepared, int index, Stat
     return NULL;
 }
 
-static Error *prepare(Call *call, Statement statement, sqlite3_stmt **out)
+static Error *prepare(Call *call, StoreStatement statement, sqlite3_stmt **out)
 {
     Database *database = NULL;
     TRY(database_get(call->arena, &database));
@@ -107,7 +108,7 @@ static Error *add_column(Call *call, Json *row, sqlite3_stmt *prepared, int inde
     return NULL;
 }
 
-Error *store_query(Call *call, Json **rows, Statement statement)
+Error *store_query(Call *call, Json **rows, StoreStatement statement)
 {
     AUTO(put_back) sqlite3_stmt *prepared = NULL;
     TRY(prepare(call, statement, &prepared));
@@ -125,7 +126,7 @@ Error *store_query(Call *call, Json **rows, Statement statement)
     return NULL;
 }
 
-Error *store_query_row(Call *call, Json **row, Statement statement)
+Error *store_query_row(Call *call, Json **row, StoreStatement statement)
 {
     Json *rows = NULL;
     TRY(store_query(call, &rows, statement));
@@ -133,7 +134,7 @@ Error *store_query_row(Call *call, Json **row, Statement statement)
     return NULL;
 }
 
-Error *store_query_int(Call *call, int64_t *number, Statement statement)
+Error *store_query_int(Call *call, int64_t *number, StoreStatement statement)
 {
     Json *row = NULL;
     TRY(store_query_row(call, &row, statement));

@@ -22,26 +22,27 @@
 /* An array of objects. */
 #define store_rows(call, out, ...) store_rows_with(call, out, NULL, __VA_ARGS__)
 /* The first column of the first row as an int64_t; 0 if there is none. */
-#define store_int(call, out, ...) store_query_int(call, out, STATEMENT(NULL, __VA_ARGS__))
+#define store_int(call, out, ...) store_query_int(call, out, STORE_STATEMENT(NULL, __VA_ARGS__))
 
-#define store_exec_with(call, fields, ...) store_query(call, NULL, STATEMENT(fields, __VA_ARGS__))
+#define store_exec_with(call, fields, ...)                                                         \
+    store_query(call, NULL, STORE_STATEMENT(fields, __VA_ARGS__))
 #define store_rows_with(call, out, fields, ...)                                                    \
-    store_query(call, out, STATEMENT(fields, __VA_ARGS__))
+    store_query(call, out, STORE_STATEMENT(fields, __VA_ARGS__))
 #define store_row_with(call, out, fields, ...)                                                     \
-    store_query_row(call, out, STATEMENT(fields, __VA_ARGS__))
+    store_query_row(call, out, STORE_STATEMENT(fields, __VA_ARGS__))
 
 typedef struct {
     const Json *fields;
     const char *const *texts; /* the SQL, then $1, $2... */
     size_t count;
-} Statement;
-#define STATEMENT(fields, ...)                                                                     \
-    ((Statement){fields, (const char *[]){"" __VA_ARGS__},                                         \
-                 COUNT_OF(((const char *[]){__VA_ARGS__}))})
+} StoreStatement;
+#define STORE_STATEMENT(fields, ...)                                                               \
+    ((StoreStatement){fields, (const char *[]){"" __VA_ARGS__},                                    \
+                      COUNT_OF(((const char *[]){__VA_ARGS__}))})
 
-MUST_USE Error *store_query(Call *call, Json **rows, Statement statement);
-MUST_USE Error *store_query_row(Call *call, Json **row, Statement statement);
-MUST_USE Error *store_query_int(Call *call, int64_t *number, Statement statement);
+MUST_USE Error *store_query(Call *call, Json **rows, StoreStatement statement);
+MUST_USE Error *store_query_row(Call *call, Json **row, StoreStatement statement);
+MUST_USE Error *store_query_int(Call *call, int64_t *number, StoreStatement statement);
 /* The rows that this thread's last INSERT, UPDATE or DELETE changed. */
 int64_t store_changes(void);
 
