@@ -6,7 +6,7 @@ export CCACHE_BASEDIR = $(CURDIR)
 export CCACHE_NOHASHDIR = 1
 export DO_NOT_TRACK = 1
 
-.PHONY: build sanitized system lint format
+.PHONY: build sanitized system demo test quick bench wheel docs lint format
 
 build: system
 	@$(CONFIGURE) -B build/release -DCMAKE_C_FLAGS='-O2 -g1' >/dev/null
@@ -18,6 +18,27 @@ sanitized: system
 
 system:
 	@scripts/system_packages.sh
+
+demo: build
+	@DBT_PATH=$$(scripts/env.sh dbt)/bin/dbt build/release/bin/plumbline demo
+
+test: lint sanitized
+	@ninja -C build/sanitized --quiet test_programs
+	@$(DEV)/bin/python scripts/run_tests.py
+
+quick: build
+	@ninja -C build/release --quiet test_programs
+	@$(DEV)/bin/python scripts/run_tests.py --quick
+
+# ONLY names some of bench/*.py: make bench ONLY=startup
+bench: build
+	@$(DEV)/bin/python bench/run.py $(ONLY)
+
+wheel: system
+	@$(DEV)/bin/python -m build --wheel
+
+docs: system
+	@$(DEV)/bin/python scripts/reference.py
 
 # FILES narrows these two: make lint FILES=src/base
 lint: build

@@ -10,6 +10,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include "base/job.h"
 #include "registry/catalog.h"
 
 static int signal_pipe[2];
@@ -43,6 +44,7 @@ int stop_signal_fd(void)
 void stop_process(int status)
 {
     fflush(stdout);
+    jobs_stop();
     toolsets_stop();
 #ifdef __SANITIZE_ADDRESS__
     __lsan_do_leak_check();
