@@ -8,8 +8,10 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/first.h"
 #include "base/libcurl.h"
 #include "base/secret.h"
+#include "base/text.h"
 
 enum {
     MOST_AT_ONCE = 8,
@@ -177,6 +179,15 @@ static void begin(CURLM *multi, Transfer *transfer)
     transfer->stage = ACTIVE;
 }
 
+static const char *wanted_header(const Transfer *transfer)
+{
+    const char *name = transfer->exchange->request.wanted_header;
+    struct curl_header *header;
+    if (!name || libcurl.easy_header(transfer->handle, name, 0, CURLH_HEADER, -1, &header))
+        return NULL;
+    return arena_strdup(transfer->call->arena, header->value);
+}
+
 static void attempt_ended(Transfer *transfer, CURLcode code)
 {
     HttpExchange *exchange = transfer->exchange;
@@ -189,6 +200,7 @@ static void attempt_ended(Transfer *transfer, CURLcode code)
     libcurl.easy_getinfo(transfer->handle, CURLINFO_RETRY_AFTER, &asked);
     response->retry_after = asked > 0 ? (double)asked : 0;
     response->status = status_of(transfer);
+    response->header = wanted_header(transfer);
     Error *error = code ? libcurl_error(transfer->call->arena, code, transfer->host) : NULL;
     bool passing = error ? error->code != ERR_CONFIG : http_worth_retrying(response->status);
     if (!passing || ++transfer->failures > exchange->request.retries ||
@@ -278,27 +290,33 @@ Error *http_send(Call *call, const HttpRequest *request, HttpResponse *out)
     return exchange.error;
 }
 
-/* OAuth puts the reason in error and error_description; Google and Azure in error.message. */
-static const char *stated_reason(Arena *arena, const Json *body)
+Error *http_refusal(Call *call, const char *who, const HttpResponse *response)
 {
-    const char *reasons[] = {json_str(body, "error_description"),
-                             json_str(json_get(body, "error"), "message"), json_str(body, "error")};
-    for (size_t i = 0; i < COUNT_OF(reasons); i++)
-        if (reasons[i])
-            return arena_printf(arena, ": %.300s", secret_scrub(arena, reasons[i]));
-    return "";
+    Json *body;
+    if (json_parse(call->doc, response->body, response->length, &body))
+        body = NULL;
+    /* OAuth puts the reason in error and error_description; Google and Azure in error.message. */
+    const char *reason =
+        FIRST_OF(json_str(body, "error_description"), json_str(json_get(body, "error"), "message"),
+                 json_str(body, "error"));
+    return fail(call->arena, http_error_code(response->status), "%s answered HTTP %d%s%.300s", who,
+                response->status, reason ? ": " : "",
+                reason ? secret_scrub(call->arena, reason) : "");
+}
+
+Error *http_fetch(Call *call, const HttpRequest *request, HttpResponse *out)
+{
+    UrlParts url;
+    TRY(url_parse(call->arena, request->url, &url));
+    TRY(http_send(call, request, out));
+    return http_succeeded(out->status) ? NULL : http_refusal(call, url.host, out);
 }
 
 Error *http_json(Call *call, const HttpRequest *request, Json **out)
 {
     HttpResponse response;
-    UrlParts url;
-    TRY(url_parse(call->arena, request->url, &url));
-    TRY(http_send(call, request, &response));
-    bool is_json = !json_parse(call->doc, response.body, response.length, out);
-    if (!http_succeeded(response.status))
-        return fail(call->arena, http_error_code(response.status), "%s answered HTTP %d%s",
-                    url.host, response.status, is_json ? stated_reason(call->arena, *out) : "");
-    return is_json ? NULL
-                   : fail(call->arena, ERR_FAILED, "the answer from %s is not JSON", url.host);
+    TRY(http_fetch(call, request, &response));
+    if (json_parse(call->doc, response.body, response.length, out))
+        return fail(call->arena, ERR_FAILED, "the server's answer is not JSON");
+    return NULL;
 }

@@ -17,7 +17,7 @@ static void load(void)
         return;
 #define CURL_LOOK_UP(name) *(void **)&libcurl.name = dlsym(library, "curl_" #name);
     CURL_FUNCTIONS(CURL_LOOK_UP)
-    loaded = libcurl.multi_poll && libcurl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    loaded = libcurl.easy_header && libcurl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
 Error *libcurl_load(Arena *arena)
@@ -25,7 +25,7 @@ Error *libcurl_load(Arena *arena)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return loaded ? NULL
-                  : hint(fail(arena, ERR_CONFIG, "cannot load libcurl.so.4"),
+                  : hint(fail(arena, ERR_CONFIG, "cannot load libcurl.so.4, version 7.85 or later"),
                          "On Debian or Ubuntu, run: sudo apt-get install libcurl4");
 }
 

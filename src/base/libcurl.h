@@ -12,6 +12,7 @@
     EACH(easy_init)                                                                                \
     EACH(easy_setopt)                                                                              \
     EACH(easy_getinfo)                                                                             \
+    EACH(easy_header)                                                                              \
     EACH(easy_perform)                                                                             \
     EACH(easy_strerror)                                                                            \
     EACH(easy_cleanup)                                                                             \

@@ -12,6 +12,17 @@ void http_header(Arena *arena, HttpRequest *request, const char *name, const cha
     PUSH(arena, &request->headers, header_line(arena, name, value));
 }
 
+void http_bearer(Arena *arena, HttpRequest *request, const char *token)
+{
+    http_header(arena, request, "Authorization", arena_printf(arena, "Bearer %s", token));
+}
+
+void http_json_body(Arena *arena, HttpRequest *request, const Json *body)
+{
+    request->body = json_text(arena, body);
+    http_header(arena, request, "Content-Type", "application/json");
+}
+
 const char *header_line(Arena *arena, const char *name, const char *value)
 {
     char *line = arena_printf(arena, "%s: %s", name, value);

@@ -9,9 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "objects/provider.h"
-
-static const int64_t LARGEST_FILE = INT64_C(2) << 30;
+#include "objects/root.h"
 
 static Object object_of(Arena *arena, const char *name, const char *path, const struct stat *status)
 {
@@ -83,7 +81,7 @@ static Error *list_folder(Call *call, const ObjectRoot *root, const char *below,
     return NULL;
 }
 
-static Error *local_list(Call *call, const ObjectRoot *root, bool deep, Objects *out)
+Error *local_list(Call *call, const ObjectRoot *root, bool deep, Objects *out)
 {
     TRY(check_folder(call->arena, root->location));
     return list_folder(call, root, "", deep, out);
@@ -100,7 +98,7 @@ static Error *read_file(Call *call, ObjectRead *wanted)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return fail_errno(call->arena, "cannot read %s", path);
-    if (status.st_size > LARGEST_FILE)
+    if (status.st_size > LARGEST_OBJECT)
         return fail(call->arena, ERR_LIMIT, "%s has %" PRId64 " bytes; the limit is 2 GiB", path,
                     (int64_t)status.st_size);
     size_t size = (size_t)status.st_size, used = 0;
@@ -116,11 +114,8 @@ static Error *read_file(Call *call, ObjectRead *wanted)
     return NULL;
 }
 
-static void local_read(Call *call, const ObjectRoot *root, ObjectRead *reads, size_t count)
+void local_read(Call *call, ObjectRead *reads, size_t count)
 {
-    (void)root;
     for (size_t i = 0; i < count; i++)
         reads[i].error = read_file(call, &reads[i]);
 }
-
-const Provider local_provider = {.list = local_list, .read = local_read};

@@ -16,9 +16,9 @@ typedef struct {
 
 typedef VEC(Object) Objects;
 
-/* A registered connection's own access. It replaces the process's settings and credentials. */
+/* A registered connection's own access. Where a part is NULL, the process's own applies. */
 typedef struct {
-    const char *endpoint, *region; /* each may be NULL */
+    const char *endpoint, *region;
     const char *key_id, *secret;
 } ObjectAccess;
 

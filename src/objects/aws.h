@@ -1,0 +1,23 @@
+/* What the S3 client and its credential chain share. */
+#pragma once
+
+#include "objects/credential.h"
+
+/* The settings of each profile in the shared config and credentials files, by name. */
+MUST_USE Error *aws_profiles(Call *call, Json **out);
+const char *aws_profile_name(void);
+
+typedef struct {
+    const char *region;
+    const char *endpoint; /* NULL: Amazon's own */
+} AwsPlace;
+
+/* Fills what is NULL from the settings, the environment and the profile, for "s3" or "sts". */
+MUST_USE Error *aws_place(Call *call, const char *service, AwsPlace *place);
+bool aws_region_valid(const char *region);
+const char *aws_domain(const char *region);
+
+void aws_sign(Arena *arena, HttpRequest *request, const Credential *credential, const char *region,
+              const char *service);
+/* From the code and message of an error document. */
+MUST_USE Error *aws_refusal(Arena *arena, const HttpResponse *response);

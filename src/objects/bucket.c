@@ -1,0 +1,149 @@
+/* Paging, limits and parallel downloads, for every kind of bucket. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/secret.h"
+#include "base/setting.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "objects/root.h"
+
+enum { RETRIES = 3 };
+_Static_assert((int)HTTP_PADDING >= (int)OBJECT_PADDING, "a download is handed over as it is");
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static Arena memory;
+static Map lessons; /* by a root's location */
+
+static const char *lesson_of(const ObjectRoot *root)
+{
+    LOCKED(&mutex);
+    return map_get(&lessons, root->location);
+}
+
+/* False if it is nothing new. */
+static bool remember(const ObjectRoot *root, const char *lesson)
+{
+    if (!lesson || text_is(lesson, lesson_of(root)))
+        return false;
+    LOCKED(&mutex);
+    map_put(&memory, &lessons, arena_strdup(&memory, root->location),
+            arena_strdup(&memory, lesson));
+    return true;
+}
+
+int64_t listed_time_ms(const char *iso)
+{
+    double epoch;
+    return iso && time_parse(iso, &epoch) ? llround(epoch * 1000) : 0;
+}
+
+static Error *about(Arena *arena, Error *error, const char *verb, const char *location)
+{
+    if (!error || error->code == ERR_CANCELLED)
+        return error;
+    return hint(fail(arena, error->code, "cannot %s %s: %s", verb, location,
+                     secret_scrub(arena, error->message)),
+                error->hint);
+}
+
+static Error *fetch_page(Call *call, Wanted *wanted, HttpResponse *response)
+{
+    const Service *service = wanted->root->service;
+    for (bool first = true;; first = false) {
+        HttpRequest request = {.retries = RETRIES};
+        wanted->lesson = lesson_of(wanted->root);
+        TRY(service->prepare(call, wanted, &request));
+        TRY(http_send(call, &request, response));
+        if (http_succeeded(response->status))
+            return NULL;
+        if (!first || !remember(wanted->root, service->learn(call, response)))
+            return service->explain(call, &request, response);
+    }
+}
+
+static Error *list_pages(Call *call, const ObjectRoot *root, bool deep, Objects *out)
+{
+    Wanted wanted = {.root = root, .deep = deep};
+    int64_t limit = setting_int("max_remote_listing_objects"), pages = 0;
+    do {
+        HttpResponse response;
+        const char *next = NULL;
+        TRY(fetch_page(call, &wanted, &response));
+        TRY(root->service->read_page(call, &response, out, &next));
+        if (text_is(next, wanted.page))
+            return fail(call->arena, ERR_FAILED, "the server repeats a page of the listing");
+        if ((int64_t)out->count > limit || ++pages > limit)
+            return hint(
+                fail(call->arena, ERR_LIMIT, "it holds more than %" PRId64 " objects", limit),
+                "Name a narrower prefix, or raise DBT_TOOLS_MAX_REMOTE_LISTING_OBJECTS.");
+        wanted.page = next;
+    } while (wanted.page);
+    return NULL;
+}
+
+Error *bucket_list(Call *call, const ObjectRoot *root, bool deep, Objects *out)
+{
+    Objects listed = {0};
+    TRY(about(call->arena, list_pages(call, root, deep, &listed), "list", root->location));
+    for (size_t i = 0; i < listed.count; i++) {
+        Object object = listed.items[i];
+        /* Consoles make a folder as an empty object whose key ends in a slash. */
+        if (!text_starts(object.name, root->prefix) || text_ends(object.name, "/"))
+            continue;
+        object.name += strlen(root->prefix);
+        object.location = arena_printf(call->arena, "%s/%s", root->location, object.name);
+        PUSH(call->arena, out, object);
+    }
+    return NULL;
+}
+
+static Error *prepare_read(Call *call, const ObjectRoot *root, const ObjectRead *read,
+                           HttpRequest *request)
+{
+    int64_t limit = setting_int("max_remote_object_bytes");
+    limit = limit && limit < LARGEST_OBJECT ? limit : LARGEST_OBJECT;
+    if (read->object->size > limit)
+        return hint(fail(call->arena, ERR_LIMIT, "it has %" PRId64 " bytes; the limit is %" PRId64,
+                         read->object->size, limit),
+                    "DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES raises the limit, up to 2 GiB.");
+    *request = (HttpRequest){.retries = RETRIES,
+                             .download = true,
+                             .limit = (size_t)limit,
+                             .into = read->into,
+                             .save_as = read->save_as};
+    Wanted wanted = {.root = root, .object = read->object, .lesson = lesson_of(root)};
+    return root->service->prepare(call, &wanted, request);
+}
+
+static Error *outcome(Call *call, const ObjectRoot *root, const HttpExchange *exchange,
+                      ObjectRead *read)
+{
+    TRY(exchange->error);
+    if (http_error_code(exchange->response.status) == ERR_CONFLICT)
+        return hint(fail(call->arena, ERR_CONFLICT, "it was replaced after it was listed"),
+                    "Try again once the upload has finished.");
+    if (!http_succeeded(exchange->response.status))
+        return root->service->explain(call, &exchange->request, &exchange->response);
+    read->bytes = exchange->response.body;
+    read->length = exchange->response.length;
+    return NULL;
+}
+
+void bucket_read(Call *call, const ObjectRoot *root, ObjectRead *reads, size_t count)
+{
+    HttpExchange *exchanges = NEW_ARRAY(call->arena, HttpExchange, count);
+    size_t sent = 0;
+    for (size_t i = 0; i < count; i++) {
+        reads[i].error = prepare_read(call, root, &reads[i], &exchanges[sent].request);
+        sent += !reads[i].error;
+    }
+    http_send_all(call, exchanges, sent);
+    for (ObjectRead *read = reads; read < reads + count; read++) {
+        Error *error = read->error ? read->error : outcome(call, root, exchanges++, read);
+        read->error = about(call->arena, error, "read", read->object->location);
+    }
+}

@@ -1,0 +1,91 @@
+#include "objects/credential.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+enum { RENEW_SECONDS_EARLY = 240, REMEMBER_NONE_SECONDS = 60 };
+
+CredentialCache aws_cache, google_cache;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static Credential copy_of(Arena *arena, const Credential *credential)
+{
+    return (Credential){
+        .key_id = arena_strdup(arena, credential->key_id),
+        .secret = arena_strdup(arena, credential->secret),
+        .token = arena_strdup(arena, credential->token),
+        .quota_project = arena_strdup(arena, credential->quota_project),
+        .expires = credential->expires,
+    };
+}
+
+static bool recall(Arena *arena, const CredentialCache *cache, Credential *out)
+{
+    LOCKED(&mutex);
+    if (cache->held.expires - RENEW_SECONDS_EARLY < clock_now())
+        return false;
+    *out = copy_of(arena, &cache->held);
+    return true;
+}
+
+static void keep(CredentialCache *cache, const Credential *credential)
+{
+    LOCKED(&mutex);
+    arena_release(&cache->arena);
+    cache->held = copy_of(&cache->arena, credential);
+}
+
+Error *credential_cached(Call *call, CredentialCache *cache, CredentialSource *source,
+                         Credential *out)
+{
+    if (recall(call->arena, cache, out))
+        return NULL;
+    *out = (Credential){0};
+    TRY(source(call, out));
+    secret_register(out->secret);
+    secret_register(out->token);
+    if (!out->secret && !out->token) /* off a cloud, each search waits for a metadata server */
+        out->expires = clock_now() + RENEW_SECONDS_EARLY + REMEMBER_NONE_SECONDS;
+    keep(cache, out);
+    return NULL;
+}
+
+void credential_forget(CredentialCache *cache)
+{
+    keep(cache, &(Credential){0});
+}
+
+const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+const char *without_last_slash(Arena *arena, const char *url)
+{
+    return arena_strndup(arena, url, strlen(url) - text_ends(url, "/"));
+}
+
+Error *token_file_read(Arena *arena, const char *path, const char **token)
+{
+    char *text;
+    TRY(file_read(arena, path_absolute(arena, NULL, path), &text, NULL));
+    *token = text_trim(arena, text);
+    secret_register(*token);
+    return NULL;
+}
+
+Error *failure_of(Arena *arena, const char *what, Error *error)
+{
+    if (!error || error->code == ERR_CANCELLED)
+        return error;
+    /* A missing key file must not read as a missing bucket. */
+    ErrorCode code = error->code == ERR_NOT_FOUND ? ERR_CONFIG : error->code;
+    return hint(fail(arena, code, "%s: %s", what, error->message), error->hint);
+}
