@@ -20,7 +20,9 @@ static Object object_of(Arena *arena, const char *name, const char *path, const 
         .size = status->st_size,
         .updated_ms = status->st_mtim.tv_sec * INT64_C(1000) + status->st_mtim.tv_nsec / 1000000,
         .etag = arena_printf(arena, "%" PRId64, (int64_t)status->st_size),
-        .generation = "",
+        /* The change time moves even when a copy keeps the size and the modification time. */
+        .generation = arena_printf(arena, "%" PRId64 "%09ld", (int64_t)status->st_ctim.tv_sec,
+                                   status->st_ctim.tv_nsec),
     };
 }
 
