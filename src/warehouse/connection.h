@@ -14,7 +14,12 @@ typedef struct {
     const char *type;   /* a dbt adapter's name */
     const Json *config; /* the keys of its dbt profile; DuckDB without a `path` has no database */
     const char *folder; /* absolute; relative paths start here */
-    Strings files;      /* the data files and globs that an embedded engine may read */
+
+    /* What an embedded engine may read beside its database. */
+    Strings files; /* these absolute paths and globs */
+    /* If set, also the data files in `folder`, and those that a view or this SQL names. It is asked
+     * for only when a query needs a file. */
+    Strings (*project_sql)(Call *call);
 } Datasource;
 
 /* Waits for its turn (turn.h), and keeps it until it is closed: keep it no longer than needed.

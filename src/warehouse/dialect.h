@@ -10,15 +10,15 @@ typedef struct Dialect {
     /* The rest is for src/warehouse alone. */
     bool locks_file; /* a reader keeps dbt from writing */
     /* Leaves an ADBC connection that cannot write, where the engine can see to that. */
-    Error *(*connect)(Connection *connection, const Datasource *source);
-    void (*disconnect)(Connection *connection);
-    /* Rows of database, schema, name and whether it is a view. */
+    Error *(*connect)(Connection *connection);
+    void (*disconnect)(Connection *connection); /* also after `connect` failed */
+    /* Rows of database, schema, table_name, whether it is a view, and whether it is in the database
+     * that the connection uses. */
     const char *tables_sql;
     Error *(*columns)(Connection *connection, const Sql *from, TableColumns *out);
-    /* The engine's complaint, as an error with its code and its mend. */
-    Error *(*explain_error)(Connection *connection, const char *message);
+    /* After a query failed to start: true if the cause is gone, so that it can be tried again. */
+    bool (*mend)(Connection *connection, const char *sql, const char *complaint);
+    Error *(*explain)(Connection *connection, const char *complaint); /* with code and hint */
 } Dialect;
 
 extern const Dialect duckdb_dialect;
-
-const Dialect *dialect_named(const char *name); /* NULL if there is none */

@@ -40,6 +40,8 @@ typedef struct {
 
 MUST_USE Error *query_rows(Connection *connection, const Sql *sql, size_t most_rows,
                            QueryResult *out);
+MUST_USE Error *query_rows_after(Connection *connection, const Sql *sql, size_t skipped,
+                                 size_t most_rows, QueryResult *out);
 /* The first row as an array, or NULL if there is none. */
 MUST_USE Error *query_row(Connection *connection, const Sql *sql, Json **out);
 /* The rows as objects. A repeated column name gets a suffix: id, id_1. */
