@@ -20,5 +20,8 @@ typedef struct {
  * project and none was named. ERR_CONFIG: the named folder holds none. */
 MUST_USE Error *project_locate(Arena *arena, FoundPath *out);
 MUST_USE Error *project_open(Arena *arena, const Project **out);
+MUST_USE Error *project_open_at(Arena *arena, const char *folder, const Project **out);
+/* A top-level value of dbt_project.yml, rendered; NULL if it is absent. */
+MUST_USE Error *project_setting(Arena *arena, const Project *project, const char *key, Json **out);
 /* DBT_PATH, a virtual environment in or above the folder, then PATH. Runs nothing. */
 MUST_USE Error *project_find_dbt(Arena *arena, const char *project_dir, FoundPath *out);
