@@ -84,6 +84,7 @@ def entry(path: Path, toolset: str | None, shapes: dict[str, Any]) -> Declaratio
 
 def entries() -> list[Declaration]:
     shapes = gathered("src/**/shapes.json")
+    shapes["doc_page"] = {"enum": sorted(path.stem for path in ROOT.glob("docs/*.md"))}
     folders: dict[str | None, Path] = {name: ROOT / "src/tools" / name for name in toolsets()}
     folders[None] = ROOT / "src/app"
     return [

@@ -5,7 +5,15 @@
 #include "app/help.h"
 #include "app/stop.h"
 #include "base/setting.h"
+#include "project/project.h"
 #include "registry/catalog.h"
+#include "store/store.h"
+
+static const char *project_folder(Arena *arena)
+{
+    FoundPath found;
+    return project_locate(arena, &found) ? NULL : found.path;
+}
 
 static int run(Arena *arena, char **words)
 {
@@ -35,5 +43,6 @@ int main(int count, char **words)
 {
     static Arena arena; /* settings point into it, so it is never released */
     stop_on_signals();
+    store_set_project_finder(project_folder);
     stop_process(run(&arena, words + (count > 0)));
 }

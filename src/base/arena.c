@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 16, FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 16, FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 struct ArenaBlock {
     struct ArenaBlock *next;
@@ -22,6 +23,14 @@ static size_t aligned(size_t size)
     return (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 }
 
+/* Filling a large block is otherwise mostly page faults. */
+static void prefer_huge_pages(char *bytes, size_t size)
+{
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+    if (size >= 2 * HUGE_PAGE)
+        madvise(bytes + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 static char *add_block(Arena *arena, size_t size)
 {
     struct ArenaBlock *block = size < SIZE_MAX / 2 ? malloc(sizeof *block + size) : NULL;
@@ -29,6 +38,7 @@ static char *add_block(Arena *arena, size_t size)
         fprintf(stderr, "plumbline: out of memory (%zu bytes wanted)\n", size);
         abort();
     }
+    prefer_huge_pages(block->bytes, size);
     block->next = arena->blocks;
     arena->blocks = block;
     arena->reserved += size;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "auth/gate.h"
 #include "base/buf.h"
 #include "base/secret.h"
 #include "base/setting.h"
@@ -61,6 +62,7 @@ static Error *check_result(Call *call, Json *result)
 Error *tool_call(Call *call, Json **out)
 {
     *out = NULL;
+    TRY(gate_check(call, json_get(call->tool->declaration, "gate")));
     TRY(call->tool->run(call, out));
     return check_result(call, *out);
 }

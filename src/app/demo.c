@@ -1,0 +1,104 @@
+/* `plumbline demo`: runs this program on a copy of demo/, as a user would type it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/first.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "project/project.h"
+#include "registry/handler.h"
+
+typedef struct {
+    const char *question;
+    const char *words[8];
+    int exit_status;
+} Step;
+
+static const Step steps[] = {
+    {"What is in the project?", {"discovery_list_models"}},
+    {"Build and test it.", {"dbt_build"}},
+    {"Ask the data.",
+     {"remote_query_database", "--sql",
+      "select status, count(*) as orders from orders group by 1 order by 2 desc"}},
+};
+
+static Error *new_folder(Call *call, const char **folder)
+{
+    const char *wanted = arg_str(call, "folder");
+    if (wanted) {
+        *folder = path_absolute(call->arena, NULL, wanted);
+        if (path_real(call->arena, *folder))
+            return hint(fail(call->arena, ERR_CONFLICT, "%s already exists", *folder),
+                        "Name a new folder.");
+        return folder_create(call->arena, *folder);
+    }
+    char *pattern =
+        arena_printf(call->arena, "%s/plumbline-demo-XXXXXX", FIRST_OF(getenv("TMPDIR"), "/tmp"));
+    *folder = pattern;
+    return mkdtemp(pattern) ? NULL : fail_errno(call->arena, "cannot create %s", pattern);
+}
+
+static Error *copy_shop(Arena *arena, const char *folder)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (path_below("demo", file->path))
+            TRY(file_write(arena, path_join(arena, folder, path_below("demo", file->path)),
+                           file->text, file->length));
+    return NULL;
+}
+
+/* No setting of the user's may point the demo at their own project, database or store. */
+static Strings environment_for(Arena *arena, const char *folder, const char *dbt)
+{
+    Strings changes = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (text_starts(*entry, "DBT_") || text_starts(*entry, "DUCKDB_") ||
+            text_starts(*entry, "PLUMBLINE_"))
+            PUSH(arena, &changes, arena_strndup(arena, *entry, strcspn(*entry, "=")));
+    PUSH(arena, &changes, arena_printf(arena, "DBT_PATH=%s", dbt));
+    PUSH(arena, &changes, arena_printf(arena, "PLUMBLINE_HOME=%s/.plumbline", folder));
+    PUSH(arena, &changes, "DO_NOT_TRACK=1");
+    return changes;
+}
+
+static Error *show_step(Call *call, const Step *step, Program program)
+{
+    printf("\n# %s\n$ plumbline", step->question);
+    PUSH(call->arena, &program.argv, path_of_program(call->arena));
+    for (const char *const *word = step->words; *word; word++) {
+        printf(strchr(*word, ' ') ? " \"%s\"" : " %s", *word);
+        PUSH(call->arena, &program.argv, *word);
+    }
+    putchar('\n');
+    fflush(stdout);
+    Captured output;
+    TRY(process_run(call, &program, 0, &output));
+    printf("%s%s", output.out, output.err);
+    if (output.exit_code != step->exit_status)
+        return hint(fail(call->arena, ERR_FAILED, "the demo stopped: %s exited with %d",
+                         step->words[0], output.exit_code),
+                    "Its dbt needs the DuckDB adapter: pip install dbt-duckdb");
+    return NULL;
+}
+
+Error *command_demo(Call *call, Json **out)
+{
+    (void)out;
+    Arena *arena = call->arena;
+    FoundPath dbt;
+    const char *folder;
+    TRY(project_find_dbt(arena, path_absolute(arena, NULL, "."), &dbt));
+    TRY(new_folder(call, &folder));
+    TRY(copy_shop(arena, folder));
+    printf("A small shop project is now in %s\n", folder);
+    Program program = {.folder = folder, .environment = environment_for(arena, folder, dbt.path)};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        TRY(show_step(call, &steps[i], program));
+    call->display = arena_printf(
+        arena, "\nTo go on with an assistant:\n  cd %s && plumbline setup claude-code", folder);
+    return NULL;
+}
