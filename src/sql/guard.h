@@ -13,7 +13,7 @@ typedef enum {
 typedef struct {
     StatementKind kind;
     const char *text; /* from the start to the last token: no semicolon or comment at the end */
-    Strings files;    /* DuckDB: paths and globs written in it, which the caller must confine */
+    bool limited;     /* the outermost query has a LIMIT, OFFSET, FETCH or TOP of its own */
 } Statement;
 
 /* Admits exactly one query, or EXPLAIN or DESCRIBE of one, that calls no function known to have

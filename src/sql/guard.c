@@ -1,0 +1,132 @@
+#include "sql/guard.h"
+
+#include <string.h>
+
+#include "base/nearest.h"
+#include "base/text.h"
+#include "sql/ast.h"
+
+static void check_function(SqlText *text, const Ast *name)
+{
+    if (word_matches(text->syntax->refused, name->key))
+        sql_fail(text, ERR_FORBIDDEN, name->start,
+                 "the function %s is not allowed in a read-only query: it has side effects, runs "
+                 "other SQL or reads the server's files",
+                 name->key);
+}
+
+static void check_table(SqlText *text, const Ast *table)
+{
+    const Ast *format = table->first;
+    if (text->syntax->file_formats && ast_count(table) == 2 &&
+        (word_in(text->syntax->file_formats, format->key) || strpbrk(format->key, ".-") ||
+         strpbrk(table->last->key, "/:.")))
+        sql_fail(text, ERR_FORBIDDEN, table->start,
+                 "%s.%s is not allowed in a read-only query: it names a file, not a table",
+                 format->text, table->last->text);
+}
+
+static void check_tree(SqlText *text, const Ast *node)
+{
+    bool field_calls = text->syntax->grammar & HAS_FIELD_CALLS;
+    if (node->kind == AST_CALL || (node->kind == AST_TYPE && node->first) ||
+        (node->kind == AST_FIELD && field_calls))
+        check_function(text, node);
+    else if (node->kind == AST_COLUMN && field_calls)
+        for (const Ast *name = node->first->next; name; name = name->next)
+            check_function(text, name);
+    else if (node->kind == AST_TABLE)
+        check_table(text, node);
+    EACH_CHILD (child, node)
+        check_tree(text, child);
+}
+
+static bool is_limited(const Ast *query)
+{
+    const Ast *inner = ast_child(query, AST_QUERY);
+    return ast_child(query, AST_LIMIT) || ast_child(ast_child(query, AST_SELECT), AST_LIMIT) ||
+           (inner && is_limited(inner));
+}
+
+Error *sql_guard(Arena *arena, const char *adapter, const char *sql, Statement *out)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    SqlText text = {.arena = &scratch, .syntax = syntax_of(adapter), .sql = sql, .wary = true};
+    const Ast *statement = sql_parse(&text);
+    if (!text.error)
+        check_tree(&text, statement);
+    if (text.error)
+        return hint(error_copy(arena, text.error),
+                    text.error->code == ERR_INVALID
+                        ? "Check the syntax there. SQL that plumbline cannot parse is not run."
+                        : "Send one SELECT that only reads. To change data, use a dbt model.");
+    *out = (Statement){
+        .kind = statement->kind == AST_QUERY         ? STATEMENT_QUERY
+                : text_is(statement->key, "explain") ? STATEMENT_EXPLAIN
+                                                     : STATEMENT_DESCRIBE,
+        .text = arena_strndup(arena, sql, statement->end),
+        .limited = statement->kind == AST_QUERY && is_limited(statement),
+    };
+    return NULL;
+}
+
+typedef struct {
+    Arena *arena;
+    const char *sql, *wanted;
+    Strings seen;
+} Preview;
+
+/* The query's WITH clause as far as one of its CTEs, or nothing. */
+static const char *with_through(const Preview *preview, const Ast *with, const Ast *cte)
+{
+    return cte ? arena_printf(preview->arena, "%.*s\n", (int)(cte->end - with->start),
+                              preview->sql + with->start)
+               : "";
+}
+
+static const char *preview_in(Preview *preview, const Ast *query);
+
+/* Looks inside a query that can see the CTEs of `with` as far as `visible`. */
+static const char *preview_below(Preview *preview, const Ast *inner, const Ast *with,
+                                 const Ast *visible)
+{
+    const char *found = inner ? preview_in(preview, inner) : NULL;
+    return found && visible ? arena_printf(preview->arena, "%sselect * from (\n%s\n) as preview",
+                                           with_through(preview, with, visible), found)
+                            : found;
+}
+
+static const char *preview_in(Preview *preview, const Ast *query)
+{
+    const Ast *with = ast_child(query, AST_WITH), *before = NULL;
+    EACH_CHILD (cte, with) {
+        const Ast *name = cte->first;
+        if (text_is_nocase(name->text, preview->wanted))
+            return arena_printf(preview->arena, "%sselect * from %.*s",
+                                with_through(preview, with, with->key ? with->last : cte),
+                                (int)(name->end - name->start), preview->sql + name->start);
+        PUSH(preview->arena, &preview->seen, name->text);
+    }
+    EACH_CHILD (cte, with) {
+        const char *found = preview_below(preview, cte->last, with, before);
+        if (found)
+            return found;
+        before = cte;
+    }
+    return preview_below(preview, ast_child(query, AST_QUERY), with, before);
+}
+
+Error *sql_preview_cte(Arena *arena, const char *adapter, const char *sql, const char *cte,
+                       const char **out)
+{
+    SqlText text = {.arena = arena, .syntax = syntax_of(adapter), .sql = sql};
+    const Ast *query = sql_parse(&text);
+    TRY(text.error);
+    Preview preview = {.arena = arena, .sql = sql, .wanted = cte};
+    *out = preview_in(&preview, query);
+    if (*out)
+        return NULL;
+    return hint(fail(arena, ERR_NOT_FOUND, "there is no CTE named %s", cte),
+                preview.seen.count ? nearest_hint(arena, cte, &preview.seen)
+                                   : "The query has no WITH clause.");
+}
