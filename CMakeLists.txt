@@ -18,9 +18,12 @@ list(FILTER EMBEDDED EXCLUDE REGEX "/(target|dbt_packages|logs)/|/\\.")
 
 set(GENERATED handlers.h declared.c settings.c files.c)
 list(TRANSFORM GENERATED PREPEND ${PROJECT_BINARY_DIR}/generated/)
+# The list is a dependency too, so that removing a declaration is noticed.
+file(CONFIGURE OUTPUT declarations.list CONTENT "${DECLARATIONS}")
 add_custom_command(OUTPUT ${GENERATED}
   COMMAND ${Python_EXECUTABLE} -B scripts/embed.py ${PROJECT_BINARY_DIR}/generated ${EMBEDDED}
   DEPENDS scripts/embed.py scripts/declarations.py ${DECLARATIONS} ${EMBEDDED}
+    ${PROJECT_BINARY_DIR}/declarations.list
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Embedding declarations and files" VERBATIM)
 
 add_library(core STATIC ${SOURCES} ${GENERATED})
