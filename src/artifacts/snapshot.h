@@ -67,6 +67,7 @@ typedef struct DbtNode {
     const NodeResult *result;       /* NULL if it was not in the last command */
     const NodeFreshness *freshness; /* NULL if it was not measured */
     JsonSpan json, catalog;
+    const struct DbtNode *namesake; /* private: the next in `by_name` */
 } DbtNode;
 
 /* Of a file's metadata, only what cannot hold a secret. */

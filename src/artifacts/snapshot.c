@@ -1,0 +1,180 @@
+/* Questions to a snapshot. */
+#include "artifacts/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "artifacts/entries.h"
+#include "base/nearest.h"
+#include "base/text.h"
+
+bool node_is(const DbtNode *node, const char *type)
+{
+    return strcmp(node->type, type) == 0;
+}
+
+bool node_is_test(const DbtNode *node)
+{
+    return node_is(node, "test") || node_is(node, "unit_test");
+}
+
+bool node_is_refable(const DbtNode *node)
+{
+    return node_is(node, "model") || node_is(node, "seed") || node_is(node, "snapshot");
+}
+
+const DbtNode *snapshot_node(const Snapshot *snapshot, const char *id)
+{
+    const DbtNode *node = map_get(&snapshot->by_id, id);
+    return node && node->type ? node : NULL;
+}
+
+static const DbtNode *preferred(const Snapshot *snapshot, const DbtNode *found, const DbtNode *next)
+{
+    return found && text_is(found->package, snapshot->project_name) ? found : next;
+}
+
+const DbtNode *snapshot_ref(const Snapshot *snapshot, const char *package, const char *name,
+                            const char *version)
+{
+    const DbtNode *found = NULL;
+    for (const DbtNode *node = map_get(&snapshot->by_name, name); node; node = node->namesake) {
+        const char *wanted = version ? version : node->latest_version;
+        if (node_is_refable(node) && (!package || text_is(node->package, package)) &&
+            (!wanted || text_is(node->version, wanted)))
+            found = preferred(snapshot, found, node);
+    }
+    return found;
+}
+
+const DbtNode *snapshot_source(const Snapshot *snapshot, const char *source, const char *table)
+{
+    const DbtNode *found = NULL;
+    for (const DbtNode *node = map_get(&snapshot->by_name, table); node; node = node->namesake)
+        if (node_is(node, "source") && text_is(node->source_name, source))
+            found = preferred(snapshot, found, node);
+    return found;
+}
+
+static const DbtNode *find_dotted(Arena *arena, const Snapshot *snapshot, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    if (!dot)
+        return NULL;
+    const char *head = arena_strndup(arena, name, (size_t)(dot - name)), *tail = dot + 1;
+    const DbtNode *node = snapshot_ref(snapshot, head, tail, NULL);
+    if (!node && *tail == 'v')
+        node = snapshot_ref(snapshot, NULL, head, tail + 1);
+    return node ? node : snapshot_source(snapshot, head, tail);
+}
+
+static Error *unknown_name(Arena *arena, const Snapshot *snapshot, const char *name)
+{
+    const char *ending = arena_printf(arena, ".%s", name);
+    for (size_t i = 0; i < snapshot->disabled.count; i++) {
+        const char *id = snapshot->disabled.items[i];
+        if (text_is(id, name) || text_ends(id, ending))
+            return fail(arena, ERR_NOT_FOUND, "%s is disabled", id);
+    }
+    Strings known = {0};
+    for (size_t i = 0; i < snapshot->nodes.count; i++) {
+        const DbtNode *node = snapshot->nodes.items[i];
+        if (node_is_refable(node))
+            PUSH(arena, &known, strchr(name, '.') ? node->id : node->name);
+        else if (node_is(node, "source") && node->source_name)
+            PUSH(arena, &known, arena_printf(arena, "%s.%s", node->source_name, node->name));
+    }
+    return hint(fail(arena, ERR_NOT_FOUND, "the manifest has nothing named %s", name),
+                nearest_hint(arena, name, &known));
+}
+
+Error *snapshot_find(Arena *arena, const Snapshot *snapshot, const char *name, const DbtNode **out)
+{
+    if ((*out = snapshot_node(snapshot, name)) ||
+        (*out = snapshot_ref(snapshot, NULL, name, NULL)) ||
+        (*out = find_dotted(arena, snapshot, name)))
+        return NULL;
+    return unknown_name(arena, snapshot, name);
+}
+
+Json *span_json(JsonDoc *doc, JsonSpan span)
+{
+    Json *value = NULL;
+    Error *error = span.text ? json_parse(doc, span.text, span.length, &value) : NULL;
+    if (error)
+        bug("a checked entry does not parse: %s", error->message);
+    return value;
+}
+
+static const char *text_at(Arena *arena, const Json *object, const char *key)
+{
+    const char *text = json_str(object, key);
+    return text ? text_whole(arena, text, yyjson_mut_get_len(json_get(object, key))) : NULL;
+}
+
+static const char *span_text(Arena *arena, JsonSpan span, const char *key)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    return text_at(arena, span_json(json_doc(&scratch), span), key);
+}
+
+const char *node_raw_code(Arena *arena, const DbtNode *node)
+{
+    const char *code =
+        span_text(arena, node->json, node_is(node, "macro") ? "macro_sql" : "raw_code");
+    return text_is(code, "--placeholder--") ? NULL : code; /* of early dbt 2 previews */
+}
+
+const char *node_compiled_code(Arena *arena, const DbtNode *node)
+{
+    const char *code = span_text(arena, node->json, "compiled_code");
+    return !code && node->result ? span_text(arena, node->result->json, "compiled_code") : code;
+}
+
+static DbtColumn column_of(Arena *arena, const char *key, const Json *column, const char *type_key,
+                           const char *description_key)
+{
+    const char *name = text_at(arena, column, "name");
+    return (DbtColumn){name ? name : arena_strdup(arena, key), text_at(arena, column, type_key),
+                       text_at(arena, column, description_key)};
+}
+
+DbtColumns node_declared_columns(Arena *arena, const DbtNode *node)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    DbtColumns columns = {0};
+    const Json *declared = json_get(span_json(json_doc(&scratch), node->json), "columns");
+    EACH_MEMBER (key, column, declared)
+        PUSH(arena, &columns, column_of(arena, key, column, "data_type", "description"));
+    return columns;
+}
+
+typedef struct {
+    DbtColumn column;
+    double index;
+    size_t position;
+} PlacedColumn;
+
+static int by_index(const void *left, const void *right)
+{
+    const PlacedColumn *a = left, *b = right;
+    return a->index != b->index ? (a->index < b->index ? -1 : 1)
+                                : (a->position < b->position ? -1 : 1);
+}
+
+DbtColumns node_catalog_columns(Arena *arena, const DbtNode *node)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    VEC(PlacedColumn) placed = {0};
+    const Json *listed = json_get(span_json(json_doc(&scratch), node->catalog), "columns");
+    EACH_MEMBER (key, column, listed)
+        PUSH(&scratch, &placed,
+             (PlacedColumn){column_of(arena, key, column, "type", "comment"),
+                            json_real(column, "index", 0), placed.count});
+    if (placed.count)
+        qsort(placed.items, placed.count, sizeof *placed.items, by_index);
+    DbtColumns columns = {0};
+    for (size_t i = 0; i < placed.count; i++)
+        PUSH(arena, &columns, placed.items[i].column);
+    return columns;
+}
