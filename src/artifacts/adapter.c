@@ -51,12 +51,26 @@ Json *number_json(JsonDoc *doc, double number)
                : yyjson_mut_real(doc, number);
 }
 
+Json *exact_number_json(JsonDoc *doc, const Json *value)
+{
+    double number = lenient_number(value);
+    if (isnan(number) || fabs(number) < 0x1p53 || yyjson_mut_is_real((Json *)value))
+        return number_json(doc, number);
+    return yyjson_mut_is_str((Json *)value) ? json_copy(doc, value)
+                                            : json_string(doc, json_text(json_arena(doc), value));
+}
+
 Json *adapter_response(JsonDoc *doc, Json *member)
 {
     const char *text = yyjson_mut_get_str(member);
     if (text && json_parse(doc, text, strlen(text), &member))
         return NULL;
     return yyjson_mut_is_obj(member) ? member : NULL;
+}
+
+Json *result_response(JsonDoc *doc, const NodeResult *result)
+{
+    return adapter_response(doc, json_get(span_json(doc, result->json), "adapter_response"));
 }
 
 static const char *adapter_text(const Json *response, const AdapterField *field)
@@ -67,13 +81,18 @@ static const char *adapter_text(const Json *response, const AdapterField *field)
     return is_blank(text) ? NULL : text;
 }
 
+static Json *adapter_number(const Json *response, const AdapterField *field)
+{
+    Json *value = json_get(response, field->key);
+    return isnan(lenient_number(value)) && field->fallback_key
+               ? json_get(response, field->fallback_key)
+               : value;
+}
+
 void adapter_measure(const Json *response, NodeResult *result)
 {
     for (size_t i = 0; i < METRIC_COUNT; i++) {
-        const AdapterField *field = &adapter_numbers[i];
-        result->metrics[i] = lenient_number(json_get(response, field->key));
-        if (isnan(result->metrics[i]) && field->fallback_key)
-            result->metrics[i] = lenient_number(json_get(response, field->fallback_key));
+        result->metrics[i] = lenient_number(adapter_number(response, &adapter_numbers[i]));
         result->has_adapter_data |= !isnan(result->metrics[i]);
     }
     for (size_t i = 0; i < COUNT_OF(ADAPTER_TEXTS); i++)
@@ -82,15 +101,15 @@ void adapter_measure(const Json *response, NodeResult *result)
 
 Json *adapter_metrics_json(JsonDoc *doc, const NodeResult *result)
 {
-    Json *response =
-        adapter_response(doc, json_get(span_json(doc, result->json), "adapter_response"));
+    Json *response = result_response(doc, result);
     Strings keys = json_keys(json_arena(doc), response);
     if (!keys.count)
         return NULL;
     Json *metrics = json_object(doc);
     for (size_t i = 0; i < METRIC_COUNT; i++)
         if (!isnan(result->metrics[i]))
-            json_put(doc, metrics, adapter_numbers[i].name, number_json(doc, result->metrics[i]));
+            json_put(doc, metrics, adapter_numbers[i].name,
+                     exact_number_json(doc, adapter_number(response, &adapter_numbers[i])));
     for (size_t i = 0; i < COUNT_OF(ADAPTER_TEXTS); i++)
         json_put_str_if(doc, metrics, ADAPTER_TEXTS[i].name,
                         adapter_text(response, &ADAPTER_TEXTS[i]));

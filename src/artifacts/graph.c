@@ -143,9 +143,9 @@ Vertices graph_order(Arena *arena, const Graph *graph, const Vertices *among)
     return order;
 }
 
-Vertices graph_cycle(Arena *arena, const Graph *graph)
+Vertices graph_cycle(Arena *arena, const Graph *graph, const Vertices *among)
 {
-    return descend(arena, graph, NULL).cycle;
+    return descend(arena, graph, among).cycle;
 }
 
 Vertices graph_heaviest_chain(Arena *arena, const Graph *graph, const double *weights)

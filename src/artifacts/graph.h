@@ -36,7 +36,8 @@ GraphWalk graph_walk(Arena *arena, const Graph *graph, const Vertex *starts, siz
 /* The vertices of `among` (NULL: all), parents before children, also where the path between two
  * leaves `among`. Within a cycle the order is arbitrary. */
 Vertices graph_order(Arena *arena, const Graph *graph, const Vertices *among);
-/* One cycle, each vertex a parent of the next and the last of the first; empty if there is none. */
-Vertices graph_cycle(Arena *arena, const Graph *graph);
+/* One cycle through or above `among` (NULL: all), each vertex a parent of the next and the last of
+ * the first; empty if there is none. */
+Vertices graph_cycle(Arena *arena, const Graph *graph, const Vertices *among);
 /* The chain with the largest summed weight, upstream first. Weights are by vertex, from 0. */
 Vertices graph_heaviest_chain(Arena *arena, const Graph *graph, const double *weights);

@@ -16,6 +16,7 @@ extern const AdapterField adapter_numbers[METRIC_COUNT];
 
 /* The object that a result's `adapter_response` is, or holds as text; else NULL. */
 Json *adapter_response(JsonDoc *doc, Json *member);
+Json *result_response(JsonDoc *doc, const NodeResult *result); /* the same of a result */
 /* Fills in the result's `metrics` and `has_adapter_data`. */
 void adapter_measure(const Json *response, NodeResult *result);
 /* The response in the same names for every warehouse; NULL if it has no key. */
@@ -24,6 +25,8 @@ Json *adapter_metrics_json(JsonDoc *doc, const NodeResult *result);
 double lenient_number(const Json *value);
 /* A whole number without a fraction, and NAN as null. */
 Json *number_json(JsonDoc *doc, double number);
+/* The same of lenient_number(), but an integer too long for a double gives its digits as text. */
+Json *exact_number_json(JsonDoc *doc, const Json *value);
 
 typedef struct {
     const char *status;
@@ -44,8 +47,15 @@ const RunDigest *run_digest_build(Arena *arena, const Snapshot *snapshot);
 /* For sums and order, where an unknown counts as 0. */
 double or_zero(double number);
 
+typedef enum {
+    RESULTS_SLOWEST_FIRST,
+    RESULTS_FASTEST_FIRST,
+    RESULTS_BY_ID,
+    RESULTS_BY_METRIC
+} ResultOrder;
+
 typedef struct {
-    enum { RESULTS_SLOWEST_FIRST, RESULTS_FASTEST_FIRST, RESULTS_BY_ID, RESULTS_BY_METRIC } order;
+    ResultOrder order;
     AdapterMetric metric;    /* of RESULTS_BY_METRIC, largest first */
     Strings types, statuses; /* any of; none is all */
     const char *id_pattern;  /* `*` is the only wildcard */
