@@ -73,6 +73,8 @@ typedef struct {
     bool has_user, is_loopback;
 } UrlParts;
 
+/* Without its final slashes, ready for "/path" to be added. */
+const char *url_base(Arena *arena, const char *url);
 bool host_is_loopback(const char *host);
 /* As the client itself reads the URL. Anything but http and https is an error. */
 MUST_USE Error *url_parse(Arena *arena, const char *url, UrlParts *out);

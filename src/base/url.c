@@ -63,6 +63,14 @@ ErrorCode http_error_code(int status)
     return http_worth_retrying(status) ? ERR_UNAVAILABLE : ERR_FAILED;
 }
 
+const char *url_base(Arena *arena, const char *url)
+{
+    size_t length = strlen(url);
+    while (length && url[length - 1] == '/')
+        length--;
+    return arena_strndup(arena, url, length);
+}
+
 bool host_is_loopback(const char *host)
 {
     struct in_addr address;

@@ -48,13 +48,12 @@ static Error *ask_sts(Call *call, const char *form, const Credential *signer, Cr
     Arena *arena = call->arena;
     AwsPlace place = {0};
     TRY(aws_place(call, "sts", &place));
-    HttpRequest request = {
-        .url =
-            place.endpoint
-                ? arena_printf(arena, "%s/", without_last_slash(arena, place.endpoint))
-                : arena_printf(arena, "https://sts.%s.%s/", place.region, aws_domain(place.region)),
-        .body = arena_printf(arena, "%s&Version=2011-06-15", form),
-        .retries = 2};
+    HttpRequest request = {.url = place.endpoint
+                                      ? arena_printf(arena, "%s/", url_base(arena, place.endpoint))
+                                      : arena_printf(arena, "https://sts.%s.%s/", place.region,
+                                                     aws_domain(place.region)),
+                           .body = arena_printf(arena, "%s&Version=2011-06-15", form),
+                           .retries = 2};
     aws_sign(arena, &request, signer, place.region, "sts");
     HttpResponse response;
     TRY(http_send(call, &request, &response));
@@ -115,7 +114,7 @@ static Error *from_instance(Call *call, Credential *out)
     if (text_is_nocase(variable("AWS_EC2_METADATA_DISABLED"), "true"))
         return NULL;
     Arena *arena = call->arena;
-    const char *base = without_last_slash(
+    const char *base = url_base(
         arena, FIRST_OF(variable("AWS_EC2_METADATA_SERVICE_ENDPOINT"), "http://169.254.169.254"));
     HttpRequest session = {.url = arena_printf(arena, "%s/latest/api/token", base),
                            .method = "PUT",

@@ -67,11 +67,6 @@ const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-const char *without_last_slash(Arena *arena, const char *url)
-{
-    return arena_strndup(arena, url, strlen(url) - text_ends(url, "/"));
-}
-
 Error *token_file_read(Arena *arena, const char *path, const char **token)
 {
     char *text;

@@ -32,7 +32,6 @@ void credential_forget(CredentialCache *cache);
 
 /* A variable of the environment; NULL if it is unset or empty. */
 const char *variable(const char *name);
-const char *without_last_slash(Arena *arena, const char *url);
 /* A file that holds one token. */
 MUST_USE Error *token_file_read(Arena *arena, const char *path, const char **token);
 /* Puts "WHAT: " before the message. NULL stays NULL. */

@@ -31,7 +31,7 @@ static Error *prepare(Call *call, const Wanted *wanted, HttpRequest *request)
         FIRST_OF(emulator, wanted->root->access.endpoint, setting("gcs_endpoint"));
     request->url =
         arena_printf(arena, "%s%s/%s", emulator && !strstr(emulator, "://") ? "http://" : "",
-                     without_last_slash(arena, endpoint), resource(arena, wanted));
+                     url_base(arena, endpoint), resource(arena, wanted));
     Credential credential = {0};
     if (!emulator)
         TRY(google_credential(call, &credential));

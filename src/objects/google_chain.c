@@ -239,7 +239,7 @@ static Error *from_chain(Call *call, Credential *out)
     if (!out->token)
         return fail(arena, ERR_CONFIG, "%s needs Google credentials, and none were found", what);
     const char *url = arena_printf(arena, "%s/v1/projects/-/serviceAccounts/%s:generateAccessToken",
-                                   without_last_slash(arena, setting("gcs_iam_endpoint")),
+                                   url_base(arena, setting("gcs_iam_endpoint")),
                                    text_percent_encode(arena, account));
     return failure_of(arena, what, impersonate(call, url, NULL, SCOPE_READ, out));
 }

@@ -40,9 +40,7 @@ static Error *open_bucket(Arena *arena, const char *uri, ObjectRoot *root)
                     "A name has letters, digits, dots, hyphens and underscores. Credentials come "
                     "from the environment, never from the address.");
     root->bucket = arena_strndup(arena, bucket, length);
-    char *prefix = arena_strdup(arena, bucket + length + strspn(bucket + length, "/"));
-    for (size_t end = strlen(prefix); end && prefix[end - 1] == '/';)
-        prefix[--end] = '\0';
+    const char *prefix = url_base(arena, bucket + length + strspn(bucket + length, "/"));
     root->prefix = *prefix ? arena_printf(arena, "%s/", prefix) : "";
     root->location =
         arena_printf(arena, "%s://%s%s%s", scheme, root->bucket, *prefix ? "/" : "", prefix);

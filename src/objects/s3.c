@@ -10,7 +10,7 @@
 static const char *bucket_url(Arena *arena, const AwsPlace *place, const char *bucket)
 {
     if (place->endpoint)
-        return arena_printf(arena, "%s/%s", without_last_slash(arena, place->endpoint), bucket);
+        return arena_printf(arena, "%s/%s", url_base(arena, place->endpoint), bucket);
     const char *host = arena_printf(arena, "s3.%s.%s", place->region, aws_domain(place->region));
     /* Amazon's certificate covers one label, and a host name has no capitals or underscores. */
     if (strpbrk(bucket, "._") || !text_is(bucket, text_lower(arena, bucket)))
