@@ -1,0 +1,197 @@
+/* What a finished run means for alerts: its own, then its connection's health. */
+#include <inttypes.h>
+
+#include "automation/alert.h"
+#include "base/text.h"
+#include "quality/connections.h"
+#include "quality/results.h"
+#include "store/store.h"
+
+enum { LISTED_CHECKS = 10 };
+
+static int64_t failing_count(const Json *run)
+{
+    return json_int(run, "warned", 0) + json_int(run, "failed", 0) + json_int(run, "critical", 0);
+}
+
+static const char *counts_of(Arena *arena, const Json *run)
+{
+    static const char *const words[][2] = {{"critical", "critical"},     {"failed", "failed"},
+                                           {"errored", "could not run"}, {"warned", "warned"},
+                                           {"skipped", "skipped"},       {"passed", "passed"}};
+    Strings parts = {0};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (json_int(run, words[i][0], 0))
+            PUSH(arena, &parts,
+                 arena_printf(arena, "%" PRId64 " %s", json_int(run, words[i][0], 0), words[i][1]));
+    return parts.count ? text_join(arena, &parts, ", ") : "no checks ran";
+}
+
+static Json *headline(Call *call, const Json *run, bool recovered)
+{
+    const char *label = recovered ? "RECOVERED" : "PASS", *urgency = "quiet";
+    const char *counts = counts_of(call->arena, run);
+    if (json_true(run, "broke")) {
+        label = "RUN FAILED", urgency = "standard", counts = "no check has a verdict";
+    } else if (json_int(run, "critical", 0)) {
+        label = "CRITICAL", urgency = "critical";
+    } else if (json_int(run, "failed", 0) || json_int(run, "errored", 0)) {
+        label = json_int(run, "failed", 0) ? "FAIL" : "ERROR", urgency = "standard";
+    } else if (json_int(run, "warned", 0)) {
+        label = "WARN";
+    } else if (!json_int(run, "passed", 0)) {
+        label = "NO VERDICT";
+    }
+    return message_new(
+        call->doc, urgency,
+        arena_printf(call->arena, "[%s] %s: %s", label, json_str(run, "suite"), counts));
+}
+
+static Error *add_check(Call *call, Json *message, const Json *result)
+{
+    Arena *arena = call->arena;
+    Json *incident;
+    TRY(store_row(call, &incident,
+                  "SELECT 'incident ' || id || ' (' || status || ', seen ' || occurrence_count || "
+                  "'x)' AS text"
+                  " FROM incident WHERE check_id = $1 AND status <> 'resolved'",
+                  json_str(result, "check_id")));
+    Strings parts = {0};
+    PUSH(arena, &parts,
+         arena_printf(arena, "%s: %s", json_str(result, "name"), json_str(result, "status")));
+    if (json_get(result, "metric_value"))
+        PUSH(arena, &parts, arena_printf(arena, "metric %g", json_real(result, "metric_value", 0)));
+    if (incident)
+        PUSH(arena, &parts, json_str(incident, "text"));
+    if (json_get(result, "observed_value"))
+        PUSH(arena, &parts,
+             arena_printf(arena, "observed %s",
+                          json_text(arena, json_get(result, "observed_value"))));
+    if (json_get(result, "sample_failures"))
+        PUSH(arena, &parts,
+             arena_printf(arena, "sample %s",
+                          json_text(arena, json_get(result, "sample_failures"))));
+    message_detail(call->doc, message, text_join(arena, &parts, "; "));
+    return NULL;
+}
+
+static Error *add_checks(Call *call, const Json *run, Json *message)
+{
+    static const char *const worst_first[] = {"critical", "fail", "error", "warn"};
+    int64_t total = failing_count(run) + json_int(run, "errored", 0), listed = 0;
+    if (!total)
+        return NULL;
+    Json *results;
+    TRY(run_results(call, json_str(run, "id"), &results));
+    for (size_t i = 0; i < COUNT_OF(worst_first); i++)
+        EACH_ITEM (result, results)
+            if (text_is(json_str(result, "status"), worst_first[i]) && listed++ < LISTED_CHECKS)
+                TRY(add_check(call, message, result));
+    if (total > LISTED_CHECKS)
+        message_detail(call->doc, message,
+                       arena_printf(call->arena, "And %" PRId64 " more.", total - LISTED_CHECKS));
+    return NULL;
+}
+
+static Error *compose(Call *call, const Json *run, const Json *state, Json **message)
+{
+    static const char *const facts[][2] = {
+        {"Reason", "failure_reason"},   {"Table", "asset"},          {"Environment", "env"},
+        {"Started by", "triggered_by"}, {"Finished", "finished_at"}, {"Run", "id"}};
+    *message = headline(call, run, json_true(state, "recovered"));
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        message_fact(call->doc, *message, facts[i][0], json_str(run, facts[i][1]));
+    return add_checks(call, run, *message);
+}
+
+/* A problem is a check's id, that id with ":error", or "run". A check that did not get a verdict
+ * in this run is unverified: whatever was wrong with it may still be. */
+static Error *state_after(Call *call, const Json *run, Json **state)
+{
+    return store_row_with(
+        call, state, run,
+        "WITH troubled AS (SELECT c.id || iif(status = 'error', ':error', '') AS problem,"
+        "    CASE status WHEN 'warn' THEN 1 WHEN 'critical' THEN 3 ELSE 2 END AS rank,"
+        "    coalesce(alert_snoozed_until, '') > @now AS snoozed"
+        "  FROM result JOIN dq_check c ON c.seq = check_seq"
+        "  WHERE run_seq = $seq AND status NOT IN ('pass', 'skip') AND NOT $broke"
+        "  UNION ALL SELECT 'run', 2, 0 WHERE $broke),"
+        " unverified AS (SELECT problem FROM told JOIN dq_check c ON c.id = substr(problem, 1, 36)"
+        "  WHERE subject = $suite_id AND enabled AND archived_at IS NULL AND NOT EXISTS ("
+        "    SELECT 1 FROM result WHERE run_seq = $seq AND check_seq = c.seq AND status <> 'skip'))"
+        " SELECT json_group_object(problem, rank) AS [problems:json],"
+        "  CASE WHEN min(snoozed) THEN 'every failing check is snoozed'"
+        "       WHEN count(*) AND $outdated THEN 'no server ran for a day, and a later run "
+        "replaced it'"
+        "  END AS held,"
+        "  (SELECT json_group_array(problem) FROM unverified) AS [unverified:json],"
+        "  EXISTS (SELECT 1 FROM told WHERE subject = $suite_id)"
+        "    AND NOT EXISTS (SELECT 1 FROM unverified) AS [recovered:bool]"
+        " FROM troubled");
+}
+
+static Error *judge_run(Call *call, const Json *run)
+{
+    const char *suite_id = json_str(run, "suite_id");
+    Json *state, *message;
+    TRY(state_after(call, run, &state));
+    TRY(compose(call, run, state, &message));
+    if (json_true(run, "broke")) /* once it runs again, what still fails is news again */
+        TRY(store_exec(call, "UPDATE told SET rank = 0 WHERE subject = $1 AND problem <> 'run'",
+                       suite_id));
+    return alert_consider(call, &(Finding){.subject = suite_id,
+                                           .suite_id = suite_id,
+                                           .run_id = json_str(run, "id"),
+                                           .problems = json_get(state, "problems"),
+                                           .unverified = json_get(state, "unverified"),
+                                           .held = json_str(state, "held"),
+                                           .message = message});
+}
+
+static Error *judge_connection(Call *call, const Json *run)
+{
+    const char *id = json_str(run, "connection_id");
+    int64_t streak = 0;
+    Json *health = NULL;
+    if (json_true(run, "broke")) {
+        TRY(connection_run_health(call, id, &health));
+        streak = json_int(health, "consecutive_run_failures", 0);
+        if (streak < FAILURES_BEFORE_ALERT)
+            return NULL;
+    }
+    return alert_on_health(call, id, "Runs", streak, json_str(health, "last_run_error"));
+}
+
+static Error *find_unjudged(Call *call, Json **run)
+{
+    return store_row(
+        call, run,
+        "SELECT r.seq, r.id, r.suite_id, r.status = 'failed' AS [broke:bool], r.triggered_by,"
+        "  r.finished_at, r.failure_reason, passed, warned, failed, critical, skipped, errored,"
+        "  s.name AS suite, s.connection_id, c.env, a.name AS asset,"
+        "  julianday(@now) - julianday(r.finished_at) > 1 AND EXISTS (SELECT 1 FROM run"
+        "    WHERE suite_id = r.suite_id AND seq > r.seq AND +status = 'succeeded'"
+        "    AND only_checks IS NULL) AS [outdated:bool]"
+        " FROM (SELECT run_seq FROM unjudged_run ORDER BY seq LIMIT 1) JOIN run r ON r.seq = "
+        "run_seq"
+        " JOIN suite s ON s.id = r.suite_id JOIN connection c ON c.id = s.connection_id"
+        " LEFT JOIN asset a ON a.id = r.asset_id");
+}
+
+Error *alerts_judge_next_run(Call *call, bool *busy)
+{
+    Json *run;
+    TRY(find_unjudged(call, &run)); /* idling takes no write lock */
+    if (!run)
+        return NULL;
+    AUTO(txn_close) Txn txn = {0};
+    TRY(txn_begin(call, &txn));
+    TRY(find_unjudged(call, &run));
+    if (!run)
+        return NULL;
+    TRY(judge_run(call, run));
+    TRY(judge_connection(call, run));
+    TRY(store_exec_with(call, run, "DELETE FROM unjudged_run WHERE run_seq = $seq"));
+    *busy = true;
+    return txn_commit(&txn);
+}
