@@ -78,8 +78,21 @@ static const char *status_of(FileParse *file, Arena *scratch, yyjson_val *entry)
     return pool_text(&file->pool, status, strlen(status));
 }
 
-static void add_result(FileParse *file, const Entry *entry, const char *id)
+static bool is_result(const Entry *entry)
 {
+    return text_is(entry->section, "results") && !yyjson_is_null(entry->value);
+}
+
+/* A result without an id is kept all the same, since to drop it could hide a failure. */
+static const char *id_of(FileParse *file, const Entry *entry)
+{
+    const char *id = member_text(file->arena, entry->value, "unique_id");
+    return id ? id : "";
+}
+
+static void add_result(FileParse *file, const Entry *entry)
+{
+    const char *id = id_of(file, entry);
     AUTO(arena_release) Arena scratch = {0};
     NodeResult result = {
         .id = id,
@@ -97,36 +110,9 @@ static void add_result(FileParse *file, const Entry *entry, const char *id)
     PUSH(file->arena, &file->snapshot->results, result);
 }
 
-typedef struct {
-    FileParse *file;
-    size_t nameless;
-    void (*add)(FileParse *file, const Entry *entry, const char *id);
-} ResultList;
-
-static void visit_results(void *context, const Entry *entry)
-{
-    ResultList *list = context;
-    if (!text_is(entry->section, "results") || yyjson_is_null(entry->value))
-        return;
-    const char *id = member_text(list->file->arena, entry->value, "unique_id");
-    if (id)
-        list->add(list->file, entry, id);
-    else
-        list->nameless++;
-}
-
-/* To drop a result that names no node could hide a failure. */
-static Error *parse_results(ResultList *list, EntryVisitor *visit)
-{
-    TRY(parse_artifact(list->file, visit, list));
-    return list->nameless ? fail(list->file->arena, ERR_FAILED,
-                                 "%zu of its results have no unique_id", list->nameless)
-                          : NULL;
-}
-
 static void visit_run(void *context, const Entry *entry)
 {
-    FileParse *file = ((ResultList *)context)->file;
+    FileParse *file = context;
     Snapshot *snapshot = file->snapshot;
     if (text_is(entry->section, "elapsed_time") && yyjson_is_num(entry->value))
         snapshot->elapsed_seconds = yyjson_get_num(entry->value);
@@ -134,15 +120,15 @@ static void visit_run(void *context, const Entry *entry)
         snapshot->command = value_text(file->arena, entry->value);
     else if (text_is(entry->section, "args") && text_is(entry->key, "target"))
         snapshot->target_name = value_text(file->arena, entry->value);
-    else
-        visit_results(context, entry);
+    else if (is_result(entry))
+        add_result(file, entry);
 }
 
 Error *parse_run_results(FileParse *file)
 {
     static const char *const COMPILING[] = {"compile", "generate", "docs", "show",
                                             "parse",   "list",     "ls"};
-    TRY(parse_results(&(ResultList){.file = file, .add = add_result}, visit_run));
+    TRY(parse_artifact(file, visit_run, file));
     file->snapshot->executed = true;
     for (size_t i = 0; i < COUNT_OF(COMPILING); i++)
         if (text_is_nocase(file->snapshot->command, COMPILING[i]))
@@ -150,11 +136,14 @@ Error *parse_run_results(FileParse *file)
     return NULL;
 }
 
-static void add_freshness(FileParse *file, const Entry *entry, const char *id)
+static void visit_sources(void *context, const Entry *entry)
 {
+    FileParse *file = context;
+    if (!is_result(entry))
+        return;
     AUTO(arena_release) Arena scratch = {0};
     NodeFreshness freshness = {
-        .id = id,
+        .id = id_of(file, entry),
         .status = status_of(file, &scratch, entry->value),
         .max_loaded_at = member_text(file->arena, entry->value, "max_loaded_at"),
         .snapshotted_at = member_text(file->arena, entry->value, "snapshotted_at"),
@@ -167,7 +156,7 @@ static void add_freshness(FileParse *file, const Entry *entry, const char *id)
 
 Error *parse_sources(FileParse *file)
 {
-    Error *error = parse_results(&(ResultList){.file = file, .add = add_freshness}, visit_results);
+    Error *error = parse_artifact(file, visit_sources, file);
     if (error)
         file->snapshot->measured.count = 0;
     return error;
