@@ -129,10 +129,10 @@ static void write_quoted(Buf *out, const char *text, char quote, bool backslash_
 {
     buf_putc(out, quote);
     for (; *text; text++) {
-        if (*text == quote)
-            buf_putc(out, backslash_escapes ? '\\' : quote);
-        else if (*text == '\\' && backslash_escapes)
+        if (backslash_escapes && (*text == quote || *text == '\\'))
             buf_putc(out, '\\');
+        else if (*text == quote)
+            buf_putc(out, quote);
         buf_putc(out, *text);
     }
     buf_putc(out, quote);

@@ -1,20 +1,17 @@
 /* The embedded engine. A connection has an in-memory instance to itself, confined to the files that
  * it needs, and attaches the databases to it read-only. README.md says why. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "warehouse/duckdb_files.h"
+#include "warehouse/duckdb_lock.h"
 
-enum { IDLE_INSTANCES = 3, LOCK_WAIT_SECONDS = 2 };
+enum { IDLE_INSTANCES = 3 };
 
 typedef struct {
     struct AdbcDatabase adbc;
@@ -220,40 +217,6 @@ static void engine_close(Connection *connection, State *state)
     state->reusable = false;
 }
 
-static Error *locked_error(Arena *arena, const DatabaseFile *file)
-{
-    struct flock holder = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    (void)fcntl(file->lock, F_OFD_GETLK, &holder);
-    const char *program = path_real(arena, arena_printf(arena, "/proc/%d/exe", holder.l_pid));
-    const char *who = holder.l_pid > 0 ? arena_printf(arena, "%s (PID %d)",
-                                                      program ? program : "a process", holder.l_pid)
-                                       : "another process";
-    return hint(fail(arena, ERR_UNAVAILABLE, "The database %s is locked by %s", file->path, who),
-                "DuckDB allows no reader while a program has the file open for writing. Let that "
-                "program finish, or close it, and try again.");
-}
-
-/* DuckDB's own lock belongs to the process, and falls when any of its threads closes the file. This
- * one belongs to the descriptor, so each connection keeps writers out by itself. */
-static Error *lock_database(Call *call, DatabaseFile *file)
-{
-    file->lock = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file->lock < 0 && errno == ENOENT)
-        return hint(fail(call->arena, ERR_NOT_FOUND, "The database %s does not exist", file->path),
-                    "Run dbt_build to create it, or check `path` in the profile.");
-    if (file->lock < 0)
-        return fail_errno(call->arena, "Cannot open the database %s", file->path);
-    double patience_ends = clock_steady() + LOCK_WAIT_SECONDS;
-    struct flock shared = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    while (fcntl(file->lock, F_OFD_SETLK, &shared) && (errno == EAGAIN || errno == EACCES)) {
-        TRY(call_check_cancelled(call));
-        if (clock_steady() > patience_ends)
-            return locked_error(call->arena, file);
-        clock_sleep(0.02);
-    }
-    return NULL;
-}
-
 static bool is_local(const char *path)
 {
     return path[strcspn(path, ":/")] != ':';
@@ -266,7 +229,8 @@ static Error *add_database(Connection *connection, State *state, const char *pat
         name = arena_strndup(arena, path_name(path), strcspn(path_name(path), "."));
     PUSH(arena, &state->databases,
          (DatabaseFile){path_absolute(arena, connection->source.folder, path), name, -1});
-    return lock_database(connection->call, &state->databases.items[state->databases.count - 1]);
+    DatabaseFile *file = &state->databases.items[state->databases.count - 1];
+    return database_lock(connection->call, file->path, &file->lock);
 }
 
 static Error *add_databases(Connection *connection, State *state)

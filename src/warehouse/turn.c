@@ -13,7 +13,7 @@ static struct {
     pthread_cond_t changed;
     int slots_taken, file_readers, dbt_waiting;
     bool dbt_running;
-    char job[200]; /* of the running command; empty if it has no name */
+    char job[200]; /* of the command that runs, or else of one that waits; may be empty */
 } turns = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 /* What this thread holds already, so that it never waits for itself. */
@@ -36,6 +36,13 @@ static void take(Turn *turn, Turn wanted)
     mine.runs_dbt |= wanted.runs_dbt;
 }
 
+/* A running command keeps its name. */
+static void name_job(const char *job)
+{
+    if (!turns.dbt_running)
+        (void)snprintf(turns.job, sizeof turns.job, "%s", job ? job : "");
+}
+
 Error *turn_for_dbt(const Call *call, const char *job, Turn *turn)
 {
     if (mine.reads_file || mine.runs_dbt)
@@ -43,13 +50,15 @@ Error *turn_for_dbt(const Call *call, const char *job, Turn *turn)
     LOCKED(&turns.mutex);
     Error *error = NULL;
     turns.dbt_waiting++;
-    while (!error &&
-           (turns.dbt_running || turns.file_readers || (!mine.slot && turns.slots_taken == SLOTS)))
+    while (!error && (turns.dbt_running || turns.file_readers ||
+                      (!mine.slot && turns.slots_taken == SLOTS))) {
+        name_job(job);
         error = wait_a_moment(call);
+    }
     turns.dbt_waiting--;
+    name_job(error ? NULL : job);
     TRY(error);
     take(turn, (Turn){.slot = !mine.slot, .runs_dbt = true});
-    (void)snprintf(turns.job, sizeof turns.job, "%s", job ? job : "");
     return NULL;
 }
 

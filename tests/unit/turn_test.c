@@ -86,11 +86,11 @@ static void dbt_goes_first_and_is_named(void **state)
     enters(&early);
     waits(&build);
     waits(&late);
+    await(&late.refused);
+    assert_non_null(strstr(late.error->message, "dbt build (job 1)"));
     leaves(&early);
     await(&build.inside);
     waits(&next_build);
-    await(&late.refused);
-    assert_non_null(strstr(late.error->message, "dbt build (job 1)"));
     leaves(&next_build);
     assert_false(next_build.inside);
     leaves(&late);
