@@ -8,23 +8,33 @@
 
 static const Dialect *const DIALECTS[] = {&duckdb_dialect};
 
-static Error *find_dialect(Arena *arena, const char *type, const Dialect **out)
+static const Dialect *dialect_named(const char *type)
+{
+    for (size_t i = 0; i < COUNT_OF(DIALECTS); i++)
+        if (text_is(type, DIALECTS[i]->name))
+            return DIALECTS[i];
+    return NULL;
+}
+
+bool adapter_has_dialect(const char *type)
+{
+    return dialect_named(type) != NULL;
+}
+
+static Error *unknown_type(Arena *arena, const char *type)
 {
     Strings known = {0};
-    for (size_t i = 0; i < COUNT_OF(DIALECTS); i++) {
-        *out = DIALECTS[i];
-        if (text_is(type, DIALECTS[i]->name))
-            return NULL;
+    for (size_t i = 0; i < COUNT_OF(DIALECTS); i++)
         PUSH(arena, &known, DIALECTS[i]->name);
-    }
     return hint(fail(arena, ERR_CONFIG, "plumbline cannot query a database of type %s", type),
                 arena_printf(arena, "It queries: %s.", text_join(arena, &known, ", ")));
 }
 
 Error *connection_open(Call *call, const Datasource *source, Connection **out)
 {
-    const Dialect *dialect = NULL;
-    TRY(find_dialect(call->arena, source->type, &dialect));
+    const Dialect *dialect = dialect_named(source->type);
+    if (!dialect)
+        return unknown_type(call->arena, source->type);
     AUTO(connection_close) Connection *connection = NEW(call->arena, Connection);
     *connection = (Connection){.call = call, .source = *source, .dialect = dialect};
     bool reads_file = dialect->locks_file && json_str(source->config, "path");

@@ -22,6 +22,8 @@ typedef struct {
     Strings (*project_sql)(Call *call);
 } Datasource;
 
+bool adapter_has_dialect(const char *type);
+
 /* Waits for its turn (turn.h), and keeps it until it is closed: keep it no longer than needed.
  * Errors are ERR_CONFIG, ERR_NOT_FOUND (no such database), ERR_FORBIDDEN or ERR_UNAVAILABLE. The
  * call owns the results, and cancelling it stops the running query. */
