@@ -23,6 +23,15 @@ static Json *section_of(Call *call, Json *profiles, const char *line, bool is_co
     return profile ? profile : json_put_object(call->doc, profiles, name);
 }
 
+static const char *unquoted(char *value)
+{
+    char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    if (!closing || closing[1])
+        return value;
+    *closing = '\0';
+    return value + 1;
+}
+
 static Error *read_profiles(Call *call, const char *path, bool is_config, Json *profiles)
 {
     Arena *arena = call->arena;
@@ -41,7 +50,7 @@ static Error *read_profiles(Call *call, const char *path, bool is_config, Json *
             nested_beyond = SIZE_MAX;
         } else if (profile && sign && !strchr("#;", *line) && indent <= nested_beyond) {
             const char *key = text_trim(arena, arena_strndup(arena, line, (size_t)(sign - line)));
-            const char *value = text_trim(arena, sign + 1);
+            const char *value = unquoted(text_trim(arena, sign + 1));
             nested_beyond = *value ? SIZE_MAX : indent;
             if (*value)
                 json_set(call->doc, profile, text_lower(arena, key), json_string(call->doc, value));

@@ -12,8 +12,9 @@ from harness import PLUMBLINE
 
 MINUTE, DAY = timedelta(minutes=1), 86400
 # Half-hour changes, changes at midnight and at negative hours, and a "summer" that is winter.
-ODD_ZONES = "America/New_York Europe/Paris Australia/Lord_Howe America/Havana America/Santiago \
-America/Nuuk Europe/Dublin Africa/Casablanca Antarctica/Troll Pacific/Chatham Asia/Gaza Africa/Cairo"
+ODD_ZONES = """America/New_York Europe/Paris Australia/Lord_Howe America/Havana America/Santiago
+America/Nuuk Europe/Dublin Africa/Casablanca Antarctica/Troll Pacific/Chatham Asia/Gaza
+Africa/Cairo"""
 
 
 def firings(cases):

@@ -1,6 +1,7 @@
 """Each source in the chain. MinIO judges the keys; STS and the metadata services are mocks."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,7 @@ def test_a_session_token_in_the_environment(minio, start, root):
     "saved",
     [
         lambda text: text,
+        lambda text: re.sub(r"= ?(.+)", r'= "\1"', text),
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("aws_", "  AWS_").replace(
             "]", " ] ; note\n\n# aws_access_key_id=x"
