@@ -42,7 +42,8 @@ typedef enum {
 
     AST_FROM,    /* JOIN* */
     AST_JOIN,    /* SOURCE, then FILTER* and NAMES? (USING); `key` is its words, such as "left" */
-    AST_SOURCE,  /* TABLE|LITERAL|CALL|QUERY|FROM, then ALIAS, FILTER, PIVOT... as written */
+    AST_SOURCE,  /* TABLE|LITERAL|CALL|QUERY|FROM, then ALIAS, FILTER, PIVOT... as written; `key` is
+                    "lateral" or NULL */
     AST_TABLE,   /* NAME* */
     AST_ALIAS,   /* NAME? NAMES? */
     AST_ORDINAL, /* NAME: WITH ORDINALITY or WITH OFFSET */

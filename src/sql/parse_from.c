@@ -205,7 +205,9 @@ Ast *parse_source(Parser *parser)
         alias = node_around(parser, AST_ALIAS, parse_name(parser));
         advance(parser);
     }
-    if (!take(parser, "lateral") && token_is_name(peek(parser, 1)) && at(parser, "only"))
+    if (take(parser, "lateral"))
+        source->key = "lateral";
+    else if (token_is_name(peek(parser, 1)) && at(parser, "only"))
         advance(parser);
     node_add(source, parse_table_primary(parser));
     if (alias)

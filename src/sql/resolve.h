@@ -26,7 +26,7 @@ typedef struct {
 typedef VEC(SqlInput) SqlInputs;
 
 typedef struct {
-    const char *name; /* as written; NULL if the engine makes one up */
+    const char *name; /* as written; its expression, if the engine makes a name up */
     uint32_t at;      /* where it gets that name */
     SqlInputs inputs;
     uint64_t definition;    /* a hash of its expression through all CTEs, blind to layout */
@@ -44,6 +44,7 @@ typedef struct {
 
 typedef struct {
     const void *owner;
+    const char *name; /* for messages and hashes */
     Strings columns;
     const char *open; /* why it may have more columns than these, or NULL */
 } SqlTable;
@@ -51,8 +52,10 @@ typedef struct {
 typedef struct {
     VEC(SqlColumn) columns;
     const char *open; /* why there may be more columns, or NULL */
-    /* The tables whose unknown columns a star passes on. */
+    /* What the unknown columns come from: a table whose own a star passes on, with a NULL `column`,
+     * or a column that they are computed from. */
     SqlInputs passed;
+    Strings withheld;       /* in lower case: the columns that such a star leaves out */
     SqlInputs conditions;   /* of joins, filters and groupings that shape the result's rows */
     SqlInputs uses;         /* each place that names a table's column, whatever comes of it */
     const char *unresolved; /* why there may be more conditions or uses, or NULL */
@@ -64,7 +67,7 @@ typedef struct {
 /* Gives the table of a dotted name, never NULL, and the same one for the same table. */
 typedef const SqlTable *SqlFindTable(void *context, const Strings *name);
 
-/* Fails only if the text does not parse, and then sets `*failed_at`. The result lives in `arena`
- * and shares the tables' strings. */
+/* Fails only if the text does not parse, and then sets `*failed_at`. The result lives in `arena`.
+ */
 MUST_USE Error *sql_resolve(Arena *arena, const char *adapter, const char *sql, SqlFindTable *find,
                             void *context, SqlResolved *out, uint32_t *failed_at);

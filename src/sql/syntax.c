@@ -50,7 +50,8 @@ static const Syntax dialects[] = {
         .lexing = LEX_E_STRINGS | LEX_DOLLARS | LEX_DOLLAR_TAGS | LEX_NESTED_COMMENTS,
         .grammar = HAS_FROM_FIRST | HAS_TRAILING_COMMAS | HAS_PREFIX_ALIASES | HAS_METHOD_CALLS |
                    HAS_COLUMNS | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_ROW_VALUES |
-                   HAS_STRUCT_UNNEST,
+                   HAS_STRUCT_UNNEST | HAS_IMPLICIT_LATERAL | HAS_NUMBERED_REPEATS |
+                   HAS_USING_IN_PLACE,
         .operators = " -> ->> // ** @> <@ && ~* !~ !~* ~~ ~~* !~~ !~~* ~~~ ^@ <-> <=> @ # ",
         .reserved = " qualify window offset fetch ",
         .not_aliases = " positional semi anti asof glob ",
@@ -58,6 +59,9 @@ static const Syntax dialects[] = {
         .lambda_takers = " list_transform array_transform list_apply array_apply apply list_filter "
                          "array_filter filter list_reduce array_reduce reduce columns ",
         .refused = DUCKDB_REFUSED,
+        .table_functions = " unnest:unnest range:range generate_series:generate_series "
+                           "json_each:key,value,type,atom,id,parent,fullkey,path "
+                           "json_tree:key,value,type,atom,id,parent,fullkey,path ",
         .first_value = "col0",
     },
     {
@@ -69,14 +73,20 @@ static const Syntax dialects[] = {
         .reserved = " window offset fetch ",
         .constants = " user current_role current_catalog ctid xmin xmax tableoid ",
         .refused = POSTGRES_REFUSED,
+        .table_functions =
+            " unnest:= generate_series:= generate_subscripts:= regexp_matches:= "
+            "regexp_split_to_table:= string_to_table:= json_object_keys:= jsonb_object_keys:= "
+            "jsonb_path_query:= json_array_elements:value jsonb_array_elements:value "
+            "json_array_elements_text:value jsonb_array_elements_text:value json_each:key,value "
+            "jsonb_each:key,value json_each_text:key,value jsonb_each_text:key,value ",
         .first_value = "column1",
     },
     {
         .adapters = " redshift ",
         .lexing = LEX_BACKSLASH | LEX_DOLLARS | LEX_DOLLAR_TAGS | LEX_NESTED_COMMENTS |
                   LEX_ASCII_SPACES | LEX_UNSURE_ESCAPES | LEX_UNSURE_BRACKETS,
-        .grammar =
-            HAS_FIELD_CALLS | HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_CALL_NAMES,
+        .grammar = HAS_FIELD_CALLS | HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES |
+                   HAS_CALL_NAMES | HAS_PATH_SOURCES,
         .operators = POSTGRES_OPERATORS,
         .reserved = " offset minus ",
         .constants = " user sysdate current_user_id level ",
@@ -93,17 +103,20 @@ static const Syntax dialects[] = {
                    HAS_IMPLICIT_RECURSION | HAS_QUOTED_PIVOTS,
         .reserved = " qualify minus ",
         .not_aliases = " asof match_condition match_recognize ",
-        .constants = " level current_role ",
+        .constants = " level current_role metadata$* ",
         .part_first = PART_FIRST "date_part date_trunc extract ",
         .part_last = " last_day trunc ",
         .refused = SNOWFLAKE_REFUSED,
+        .table_functions = " flatten:seq,key,path,index,value,this split_to_table:seq,index,value "
+                           "strtok_split_to_table:seq,index,value generator: ",
         .first_value = "column1",
     },
     {
         .adapters = " bigquery ",
         .lexing = LEX_BACKSLASH | LEX_QUOTE_STRINGS | LEX_BACKTICKS | LEX_TRIPLE_QUOTES |
                   LEX_HASH_COMMENTS,
-        .grammar = HAS_TRAILING_COMMAS | HAS_DASHED_NAMES | HAS_ROW_VALUES | HAS_STRUCT_UNNEST,
+        .grammar = HAS_TRAILING_COMMAS | HAS_DASHED_NAMES | HAS_ROW_VALUES | HAS_PATH_SOURCES |
+                   HAS_PIVOT_PREFIXES,
         .operators = " @ ",
         .reserved = " qualify window ",
         .constants = " current_datetime _table_suffix _partitiontime _partitiondate _file_name ",
@@ -122,6 +135,8 @@ static const Syntax dialects[] = {
         .refused = SPARK_REFUSED,
         .file_formats = " csv json parquet orc text avro xml binaryfile delta libsvm image jdbc "
                         "hudi iceberg excel kafka socket statestore ",
+        .table_functions =
+            " explode:col explode_outer:col posexplode:pos,col posexplode_outer:pos,col range:id ",
         .first_value = "col1",
     },
 };
@@ -198,6 +213,15 @@ bool word_is_date_part(const char *word)
         "nanoseconds ns nsec epoch epoch_second epoch_seconds epoch_millisecond "
         "epoch_milliseconds epoch_microsecond epoch_nanosecond decade decades century "
         "centuries millennium millennia ",
+        word);
+}
+
+bool word_is_aggregate(const char *word)
+{
+    return word_matches(
+        " count* sum avg min max median mode any_value first last list listagg *_agg "
+        "arg_* min_by max_by bool_* logical_* stddev* var_* variance approx_* "
+        "percentile_* quantile* collect_* ",
         word);
 }
 

@@ -41,9 +41,14 @@ typedef enum {
     HAS_ROW_VALUES = 1 << 11,         /* a table's name is a value */
     HAS_UPPER_NAMES = 1 << 12,        /* unquoted names fold to upper case */
     HAS_IMPLICIT_RECURSION = 1 << 13, /* a CTE may read itself without RECURSIVE */
-    HAS_STRUCT_UNNEST = 1 << 14,      /* UNNEST of structs gives a column for each field */
+    HAS_STRUCT_UNNEST = 1 << 14,      /* an unnamed UNNEST in a select list may give many columns */
     HAS_QUOTED_PIVOTS = 1 << 15,      /* PIVOT names a column by the literal, quotes and all */
     HAS_CALL_NAMES = 1 << 16, /* an unnamed call or cast is named after the function or operand */
+    HAS_IMPLICIT_LATERAL = 1 << 17, /* a subquery in FROM sees the tables before it */
+    HAS_NUMBERED_REPEATS = 1 << 18, /* a second column a becomes a_1 */
+    HAS_USING_IN_PLACE = 1 << 19,   /* a star does not move the columns of USING to the front */
+    HAS_PATH_SOURCES = 1 << 20,     /* FROM t, t.list */
+    HAS_PIVOT_PREFIXES = 1 << 21,   /* a pivot's column is aggregate_value, not value_aggregate */
 } GrammarFeature;
 
 /* Each list is lower-case words, with a space before and after every one. */
@@ -59,6 +64,9 @@ typedef struct {
     const char *lambda_takers; /* where -> is also an operator: the functions in which it is not */
     const char *refused;       /* functions with side effects or file access; * is a wildcard */
     const char *file_formats;  /* format.`path` reads a file */
+    /* Table functions of known shape, as name:column,column. A column of = takes the alias's name.
+     */
+    const char *table_functions;
     const char *first_value; /* the name of the first column of VALUES, which ends in its number */
 } Syntax;
 
@@ -68,4 +76,5 @@ bool word_in(const char *list, const char *word); /* either may be NULL */
 bool word_matches(const char *list, const char *word);
 bool word_is_reserved(const Syntax *syntax, const char *word);
 bool word_is_date_part(const char *word);
+bool word_is_aggregate(const char *word);
 bool word_is_volatile(const char *word); /* a function whose value differs between runs */

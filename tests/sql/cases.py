@@ -205,3 +205,7 @@ def public_queries():
         for relation in corpus["relations"]:
             if relation["sql"]:
                 yield corpus["adapter"], relation["unique_id"], relation["sql"]
+
+
+def resolve(adapter, texts, tables):
+    return probe({"adapter": adapter, "sql": sql, "tables": tables} for sql in texts)
