@@ -1,6 +1,7 @@
 /* What the project's files declare, as they are now. Needs neither dbt nor a manifest. */
 #pragma once
 
+#include "artifacts/graph.h"
 #include "base/map.h"
 #include "project/profile.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     const char *package, *version; /* may be NULL */
     int line;                      /* in the node's file; 0 if it is not written there */
     const ProjectNode *node;       /* NULL if it names nothing that is enabled */
+    bool tentative;                /* it is under a condition that only dbt can decide */
 } ProjectRef;
 
 struct ProjectNode {
@@ -62,7 +64,7 @@ struct ProjectNode {
     ProjectNodes parents, children; /* enabled nodes only */
     const char *unknown_refs;       /* why it may have more parents than these, or NULL */
     const char *unknown_config;     /* why `config` may be incomplete, or NULL */
-    const struct NodeOrigin *origin;
+    struct NodeOrigin *origin;
 };
 
 typedef struct {
@@ -73,9 +75,10 @@ typedef struct {
     const Project *project;
     const ProjectTarget *target;  /* NULL if the profile is missing or broken, */
     const Error *target_error;    /* and then this says why */
-    ProjectNodes nodes;           /* the project's, then its packages'; disabled ones too */
+    ProjectNodes nodes;           /* of the project and its packages; disabled ones too */
     VEC(ProjectProblem) problems; /* unreadable files, broken refs, packages not installed */
     uint64_t generation;          /* differs whenever anything that was read has changed */
+    Graph graph;                  /* over the positions of `nodes` */
     const struct IndexTables *tables;
 } ProjectIndex;
 
@@ -85,6 +88,9 @@ MUST_USE Error *project_index(Arena *arena, const ProjectIndex **out);
 /* The same under dbt's --target and --vars. Each may be NULL. */
 MUST_USE Error *project_index_with(Arena *arena, const char *target, const Json *vars,
                                    const ProjectIndex **out);
+/* Of a copy of the project in another folder, such as an earlier revision. It takes the profile of
+ * the project in use, and its packages if the copy has none. Nothing is cached. */
+MUST_USE Error *project_index_at(Arena *arena, const char *folder, const ProjectIndex **out);
 
 const char *project_kind_name(ProjectKind kind); /* as dbt's resource_type */
 const ProjectNode *project_node_by_id(const ProjectIndex *index, const char *id); /* or NULL */
@@ -95,3 +101,6 @@ MUST_USE Error *project_node(Arena *arena, const ProjectIndex *index, const char
 /* A hash of all that decides what dbt builds for the node: its file, its config, and the macros,
  * vars and environment variables that it can reach. */
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+/* A description with its doc() blocks filled in; as written if that fails. NULL stays NULL. */
+const char *project_description(Arena *arena, const ProjectIndex *index, const ProjectNode *node,
+                                const char *text);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/first.h"
 #include "base/nearest.h"
 #include "base/secret.h"
 #include "base/setting.h"
@@ -99,16 +100,6 @@ static Error *choose(Arena *arena, const char *file, const char *what, const Jso
                 nearest_hint(arena, name, &known));
 }
 
-static const char *first_given(const char *first, const char *second, const char *third)
-{
-    return first ? first : second ? second : third;
-}
-
-static const char *first_of(const Json *output, const char *a, const char *b, const char *c)
-{
-    return first_given(json_str(output, a), json_str(output, b), json_str(output, c));
-}
-
 /* The name of the catalog that DuckDB opens at the path. */
 static const char *duckdb_catalog(Arena *arena, const char *path)
 {
@@ -128,11 +119,11 @@ static bool same_file(Arena *arena, const char *left, const char *right)
 
 static void place_duckdb(Arena *arena, const Project *project, ProjectTarget *target)
 {
-    const char *path = first_given(json_str(target->output, "path"), NULL, ":memory:");
+    const char *path = FIRST_OF(json_str(target->output, "path"), ":memory:");
     bool is_local = *path == '/' || !strchr(path, ':');
     const char *own = is_local ? path_absolute(arena, project->dir, path) : NULL;
-    target->database = first_given(target->database, NULL, duckdb_catalog(arena, path));
-    target->schema = first_given(target->schema, NULL, "main");
+    target->database = FIRST_OF(target->database, duckdb_catalog(arena, path));
+    target->schema = FIRST_OF(target->schema, "main");
     target->database_file = (FoundPath){own, "the profile"};
     const char *named = setting("duckdb_path");
     if (!named)
@@ -161,9 +152,9 @@ static Error *read_output(JsonDoc *doc, const char *file, const Json *written,
     if (!(target->adapter = json_str(output, "type")))
         return hint(fail(arena, ERR_CONFIG, "%s gives the target %s no type", file, target->name),
                     "Add a line such as `type: duckdb`.");
-    target->database = first_of(output, "database", "dbname", "catalog");
-    target->database = first_given(target->database, json_str(output, "project"), NULL);
-    target->schema = first_given(json_str(output, "schema"), json_str(output, "dataset"), NULL);
+    target->database = FIRST_OF(json_str(output, "database"), json_str(output, "dbname"),
+                                json_str(output, "catalog"), json_str(output, "project"));
+    target->schema = FIRST_OF(json_str(output, "schema"), json_str(output, "dataset"));
     return NULL;
 }
 
@@ -182,21 +173,22 @@ Error *project_target(Arena *arena, const Project *project, const char *name,
         return error;
     }
     TRY(project_setting(arena, project, "profile", &profile_name));
-    target->profile =
-        first_given(setting("profile"), yyjson_mut_get_str(profile_name), "data_stack");
+    target->profile = FIRST_OF(setting("profile"), yyjson_mut_get_str(profile_name), "data_stack");
     TRY(choose(arena, file, "profile", profiles, target->profile, &profile));
     TRY(render_entry(doc, file, "target", setting("target") ? NULL : json_get(profile, "target"),
                      &own_choice));
     const Json *outputs = json_get(profile, "outputs");
     target->names = json_keys(arena, outputs);
-    target->default_name = first_given(setting("target"), yyjson_mut_get_str(own_choice),
-                                       json_get(outputs, "default") ? "default" : "dev");
+    target->default_name = FIRST_OF(setting("target"), yyjson_mut_get_str(own_choice),
+                                    json_get(outputs, "default") ? "default" : "dev");
+    target->name_is_ours =
+        !name && !setting("target") && !own_choice && !json_get(outputs, "default");
     target->name = name ? arena_strdup(arena, name) : target->default_name;
     TRY(choose(arena, file, "target", outputs, target->name, &output));
     TRY(read_output(doc, file, output, target));
     if (text_is(target->adapter, "duckdb"))
         place_duckdb(arena, project, target);
-    target->default_schema = first_given(setting("duckdb_schema"), target->schema, "main");
+    target->default_schema = FIRST_OF(setting("duckdb_schema"), target->schema, "main");
     *out = target;
     return NULL;
 }
@@ -212,7 +204,7 @@ static const ProjectTarget *lone_duckdb(Arena *arena)
     Json *output = json_object(doc);
     json_put_str(doc, output, "type", "duckdb");
     json_put_str(doc, output, "path", path);
-    const char *schema = first_given(setting("duckdb_schema"), NULL, "main");
+    const char *schema = FIRST_OF(setting("duckdb_schema"), "main");
     ProjectTarget *target = NEW(arena, ProjectTarget);
     *target = (ProjectTarget){.name = "dev",
                               .default_name = "dev",
@@ -230,7 +222,7 @@ Error *project_database(Arena *arena, const Project **project, const ProjectTarg
     *project = NULL;
     Error *error = project_open(arena, project);
     if (!error)
-        error = project_target(arena, *project, NULL, out);
+        error = project_target(arena, *project, out);
     if (!error)
         return NULL;
     /* A broken profile is reported, not worked around, unless the user has named a file. */

@@ -330,7 +330,7 @@ static void forget_target(void *jinja, const Syntax *node)
 static void forget_effects(void *context, const Syntax *node)
 {
     Jinja *jinja = context;
-    if (node->kind == SYNTAX_SET)
+    if (node->kind == SYNTAX_SET || node->kind == SYNTAX_FOR)
         syntax_walk(node->args, forget_target, jinja);
     Py *variable = node->kind == SYNTAX_NAME ? scope_variable(jinja->scope, node->text) : NULL;
     if (variable &&
@@ -349,8 +349,10 @@ static Error *run_body(Jinja *jinja, const Syntax *first)
         Error *error = run_statement(jinja, node);
         if (!error)
             continue;
-        if (!skips || !error->message || (jinja->scope->outer && jinja_spend(jinja, 0)))
+        if (!skips || !error->message || jinja_spend(jinja, 0))
             return error;
+        if (node->body)
+            syntax_walk(node, forget_effects, jinja);
         jinja->skip(jinja, node);
         syntax_walk(node, forget_effects, jinja);
     }

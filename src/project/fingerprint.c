@@ -1,0 +1,112 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "project/context.h"
+
+typedef struct {
+    Arena *arena;
+    const ProjectIndex *index;
+    const Package *package;
+    Buf facts;
+    Map seen_macros, seen_vars;
+    Macros macros;
+} Print;
+
+static void add_fact(Print *print, const char *text)
+{
+    buf_add(&print->facts, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static void add_jinja_in(Print *print, const Json *value);
+
+static void add_var(Print *print, const char *name)
+{
+    if (name && !map_add(print->arena, &print->seen_vars, name))
+        return;
+    const Json *values[] = {name ? context_var(print->index, print->package, name)
+                                 : print->index->tables->vars,
+                            name ? NULL : json_get(print->index->project->config, "vars"),
+                            name ? NULL : json_get(print->package->config, "vars")};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        add_fact(print, values[i] ? json_text(print->arena, values[i]) : NULL);
+    if (name)
+        add_jinja_in(print, values[0]);
+}
+
+/* The syntax itself, so that comments and other macros in the same file do not count. A var() whose
+ * name is computed may read any var. */
+static void add_syntax(void *context, const Syntax *node)
+{
+    Print *print = context;
+    buf_printf(&print->facts, "%d %d %a", node->kind, !node->next + 2 * !node->otherwise,
+               py_is_number(node->literal) ? py_real(node->literal) : 0);
+    add_fact(print, node->literal.type == PY_STRING ? node->literal.text : node->text);
+    if (node->kind != SYNTAX_CALL || !node->args)
+        return;
+    const char *name = node->args->literal.type == PY_STRING ? node->args->literal.text : NULL;
+    if (text_is(node->subject->text, "var"))
+        add_var(print, name);
+    else if (name && text_is(node->subject->text, "env_var"))
+        add_fact(print, getenv(name));
+}
+
+static void add_template(Print *print, const Syntax *body)
+{
+    for (const Syntax *node = body; node; node = node->next) {
+        syntax_walk(node, add_syntax, print);
+        macros_reached(print->arena, print->index, node, &print->seen_macros, &print->macros);
+    }
+}
+
+static void add_jinja_in(Print *print, const Json *value)
+{
+    const char *text = yyjson_mut_get_str((Json *)value);
+    Syntax *body;
+    if (text && has_jinja(text) && !jinja_parse(print->arena, text, strlen(text), 1, &body))
+        add_template(print, body);
+    EACH_ITEM (item, value)
+        add_jinja_in(print, item);
+    EACH_MEMBER (key, member, value)
+        add_jinja_in(print, member);
+}
+
+static void add_relation(Print *print, const ProjectNode *node)
+{
+    ProjectRelation relation;
+    add_fact(print, node->id);
+    if (!project_relation(print->arena, print->index, node, &relation))
+        add_fact(print, relation.text);
+}
+
+const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    const ListedFile *file = node->origin->file;
+    Print print = {&scratch, index, file->package, {.arena = &scratch}};
+    char *rows = NULL;
+    bool unreadable =
+        node->kind == PROJECT_SEED && file_read(&scratch, file->full_path, &rows, NULL);
+    add_fact(&print, node->kind == PROJECT_SEED && !unreadable ? rows : node->text);
+    add_fact(&print, json_text(&scratch, node->config));
+    if (json_get(node->config, "contract") || json_get(node->config, "persist_docs"))
+        add_fact(&print, json_text(&scratch, node->properties));
+    add_relation(&print, node);
+    for (size_t i = 0; i < node->parents.count; i++)
+        add_relation(&print, node->parents.items[i]);
+    add_template(&print, node->origin->body);
+    add_jinja_in(&print, node->config);
+    for (size_t i = 0; i < index->tables->materializations.count; i++)
+        if (text_is(index->tables->materializations.items[i]->args->text, node->materialized))
+            add_template(&print, index->tables->materializations.items[i]->body);
+    for (size_t i = 0; i < print.macros.count; i++) {
+        const Macro *macro = print.macros.items[i];
+        if (macro->syntax)
+            syntax_walk(macro->syntax, add_syntax, &print);
+        else
+            add_fact(&print, macro->file->content->text);
+    }
+    return sha256_hex(arena, buf_text(&print.facts), print.facts.length);
+}
