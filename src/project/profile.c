@@ -222,7 +222,7 @@ Error *project_database(Arena *arena, const Project **project, const ProjectTarg
     *project = NULL;
     Error *error = project_open(arena, project);
     if (!error)
-        error = project_target(arena, *project, out);
+        error = project_target(arena, *project, NULL, out);
     if (!error)
         return NULL;
     /* A broken profile is reported, not worked around, unless the user has named a file. */
