@@ -28,7 +28,7 @@ struct Process {
     int input;
     Stream streams[2]; /* stdout, stderr */
     double kill_at;    /* 0 until interrupted */
-    bool ended;
+    bool ends_its_group, ended;
     int exit_code;
 };
 
@@ -150,7 +150,7 @@ static void watchdog_swap(pid_t old, pid_t replacement)
 /* The group is signalled before its leader is reaped, while nothing else can have its number. */
 static void reap(Process *process)
 {
-    if (process->kill_at)
+    if (process->kill_at || process->ends_its_group)
         kill(-process->pid, SIGKILL);
     watchdog_swap(process->pid, 0);
     int status = 0;
@@ -186,7 +186,8 @@ Error *process_start(Arena *arena, const Program *program, Process **out)
 {
     Process *process = NEW(arena, Process);
     Stream unopened = {.fd = -1, .unread.arena = arena};
-    *process = (Process){.input = -1, .streams = {unopened, unopened}};
+    *process = (Process){
+        .input = -1, .streams = {unopened, unopened}, .ends_its_group = program->ends_its_group};
     arena_defer(arena, process_release, process);
 
     AUTO(fd_close) int its_stdin = -1;

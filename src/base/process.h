@@ -9,6 +9,7 @@ typedef struct {
     const char *folder;  /* NULL: the working folder */
     Strings environment; /* changes to ours: "NAME=value" sets, "NAME" unsets */
     bool takes_input;    /* stdin is fed by process_send, instead of being empty */
+    bool ends_its_group; /* when it ends, whatever it started is killed */
 } Program;
 
 /* Program git = {.argv = ARGV(arena, "git", "show", revision)}; NULL words are left out. */

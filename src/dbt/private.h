@@ -22,7 +22,3 @@ typedef struct {
  * at the first node that does not compile: that is the error, and `*sql_by_id` has what came
  * before. */
 MUST_USE Error *dbt_compile_nodes(Call *call, const DbtCompile *request, Json **sql_by_id);
-
-/* Runs SQL that has passed sql_guard, through the project's adapter: for engines without a driver
- * here. The SQL is not read as Jinja. Gives up to `most_rows` objects. */
-MUST_USE Error *dbt_query(Call *call, const char *sql, size_t most_rows, Json **rows);

@@ -1,0 +1,94 @@
+#include "analysis/failing_rows.h"
+
+#include "base/secret.h"
+#include "base/text.h"
+#include "dbt/output.h"
+#include "project/warehouse.h"
+#include "quality/mask.h"
+
+enum { MOST_TESTS = 10, MOST_ROWS = 5, CELL_LIMIT = 200, BUDGET_SECONDS = 15 };
+
+/* dbt's generic tests rename the tested column, which would hide it from a policy. */
+static void restore_tested_name(const DbtNode *test, TableColumns *columns)
+{
+    for (size_t i = 0; test->column_name && i < columns->count; i++) {
+        const char *name = columns->items[i].name;
+        if (text_is_nocase(name, "unique_field") || text_is_nocase(name, "value_field") ||
+            text_is_nocase(name, "from_field"))
+            columns->items[i].name = test->column_name;
+    }
+}
+
+/* The rows may hold cells of any table that the test reads. */
+static Error *mask_by_each_parent(Call *call, const Snapshot *snapshot, const DbtNode *test,
+                                  Json *rows)
+{
+    Vertices parents = graph_next(&snapshot->graph, test->vertex, GRAPH_UPSTREAM);
+    bool masked = false;
+    for (size_t i = 0; i < parents.count; i++) {
+        const DbtNode *parent = snapshot->nodes.items[parents.items[i]];
+        Masking masking = {0};
+        if (node_is(parent, "macro"))
+            continue;
+        TRY(masking_of_table(call, parent->id, &masking));
+        masking.tested = test->column_name;
+        mask_rows(call->doc, &masking, rows);
+        masked = true;
+    }
+    if (!masked)
+        mask_rows(call->doc, &(Masking){0}, rows);
+    return NULL;
+}
+
+static void shorten_cells(Call *call, Json *rows)
+{
+    EACH_ITEM (row, rows)
+        EACH_MEMBER (column, cell, row)
+            if (yyjson_mut_is_str(cell) && yyjson_mut_get_len(cell) > CELL_LIMIT)
+                yyjson_mut_set_str(cell,
+                                   dbt_shorten(call->arena, yyjson_mut_get_str(cell), CELL_LIMIT));
+}
+
+static Error *read_rows(Call *call, Connection *connection, const Snapshot *snapshot,
+                        const DbtNode *test, Json **rows)
+{
+    const char *compiled = node_compiled_code(call->arena, test);
+    if (!compiled)
+        return fail(call->arena, ERR_NOT_FOUND, "dbt left no SQL for the test");
+    const Sql *sql = NULL;
+    QueryResult result;
+    TRY(connection_admit(connection, compiled, &sql));
+    TRY(query_rows(connection,
+                   SQL(call->arena, "SELECT * FROM (\n{}\n) AS failing LIMIT {}", sql,
+                       sql_int(call->arena, MOST_ROWS)),
+                   MOST_ROWS, &result));
+    restore_tested_name(test, &result.columns);
+    *rows = result_objects(call->doc, &result);
+    TRY(mask_by_each_parent(call, snapshot, test, *rows));
+    shorten_cells(call, *rows);
+    return NULL;
+}
+
+void add_failing_rows(Call *call, const Snapshot *snapshot, const char *target, Json *nodes)
+{
+    AUTO(connection_close) Connection *connection = NULL;
+    Error *unreachable = NULL;
+    size_t tests = 0;
+    EACH_ITEM (node, nodes) {
+        const char *status = json_str(node, "status");
+        const DbtNode *test = snapshot_node(snapshot, json_str(node, "unique_id"));
+        if (!test || !node_is(test, "test") ||
+            !(text_is(status, "fail") || text_is(status, "warn")) || tests++ >= MOST_TESTS)
+            continue;
+        if (tests == 1 && !(unreachable = project_connect(call, target, &connection)))
+            connection_set_budget(connection, BUDGET_SECONDS);
+        Json *rows = NULL;
+        Error *error =
+            unreachable ? unreachable : read_rows(call, connection, snapshot, test, &rows);
+        if (error)
+            json_put_str(call->doc, node, "failing_rows_error",
+                         secret_scrub(call->arena, mask_message(call->arena, error->message)));
+        else
+            json_put(call->doc, node, "failing_rows", rows);
+    }
+}

@@ -1,0 +1,17 @@
+/* `changed`: each node's fingerprint at its last successful build, by project and target. */
+#pragma once
+
+#include "dbt/command.h"
+
+typedef struct {
+    Strings words; /* dbt's selectors; none means everything */
+    bool is_empty;
+} DbtSelection;
+
+/* Narrows the selection to the nodes that have changed, and their children. */
+MUST_USE Error *dbt_select_changed(Call *call, const DbtCommand *command, DbtSelection *selection);
+/* Remembers the report's successes among these kinds of node, and forgets their failures. */
+MUST_USE Error *dbt_record_built(Call *call, const DbtCommand *command, unsigned kinds,
+                                 const Json *report);
+/* Nothing is built in a database file that has been deleted. */
+MUST_USE Error *dbt_forget_lost_database(Call *call, const DbtCommand *command);
