@@ -1,0 +1,218 @@
+#include "analysis/runnable.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/text.h"
+#include "dbt/private.h"
+#include "project/render.h"
+#include "project/warehouse.h"
+#include "sql/guard.h"
+
+typedef struct {
+    const char *sql; /* one query that has passed the guard */
+    Error *error;
+} Compiled;
+
+Error *runnable_query(Call *call, const char *text, const char **sql)
+{
+    *sql = text;
+    if (!has_jinja(text))
+        return NULL;
+    const ProjectIndex *index = NULL;
+    TRY(project_index(call->arena, &index));
+    Rendered rendered;
+    Error *error = render_query(call->arena, index, text, NULL, &rendered);
+    if (error)
+        return render_declined(error) ? dbt_compile_inline(call, text, sql) : error;
+    *sql = rendered.sql;
+    return NULL;
+}
+
+static Error *admit(Arena *arena, const ProjectIndex *index, const char *sql, Compiled *out)
+{
+    if (!index->target)
+        return error_copy(arena, index->target_error);
+    Statement statement;
+    TRY(sql_guard(arena, index->target->adapter, sql, &statement));
+    out->sql = statement.text;
+    return NULL;
+}
+
+static Error *compile_natively(Arena *arena, const ProjectIndex *index, const ProjectNode *model,
+                               Compiled *out)
+{
+    if (model->kind != PROJECT_MODEL || model->python)
+        return fail(arena, ERR_INVALID, "%s is a %s, which only dbt can build", model->label,
+                    model->python ? "Python model" : project_kind_name(model->kind));
+    Rendered rendered;
+    TRY(render_node(arena, index, model, NULL, &(RenderOptions){.incremental = INCREMENTAL_NO},
+                    &rendered));
+    return admit(arena, index, rendered.sql, out);
+}
+
+Error *unbuilt_compile(Call *call, Unbuilt *unbuilt, const ProjectNodes *models)
+{
+    Arena *arena = call->arena;
+    DbtCompile request = {.project_dir = unbuilt->export_dir, .full_refresh = true};
+    for (size_t i = 0; i < models->count; i++) {
+        Compiled *compiled = NEW(arena, Compiled);
+        map_put(arena, &unbuilt->models, models->items[i]->id, compiled);
+        compiled->error = compile_natively(arena, unbuilt->index, models->items[i], compiled);
+        if (compiled->error && render_declined(compiled->error))
+            PUSH(arena, &request.paths, models->items[i]->path);
+    }
+    if (!request.paths.count)
+        return NULL;
+    Json *sql_by_id = NULL;
+    Error *failure = dbt_compile_nodes(call, &request, &sql_by_id);
+    for (size_t i = 0; i < models->count; i++) {
+        Compiled *compiled = map_get(&unbuilt->models, models->items[i]->id);
+        const char *sql = json_str(sql_by_id, models->items[i]->id);
+        if (compiled->error && render_declined(compiled->error) && (sql || failure))
+            compiled->error = sql ? admit(arena, unbuilt->index, sql, compiled) : failure;
+    }
+    return call_check_cancelled(call);
+}
+
+static bool is_ephemeral(const ProjectNode *node)
+{
+    return text_is(node->materialized, "ephemeral");
+}
+
+/* The tables that the model's SQL reads, since it holds the SQL of its ephemeral parents. */
+static void add_tables_read(Arena *arena, const ProjectNode *model, Map *seen, ProjectNodes *out)
+{
+    for (size_t i = 0; i < model->parents.count; i++) {
+        const ProjectNode *parent = model->parents.items[i];
+        if (!map_add(arena, seen, parent->id))
+            continue;
+        if (is_ephemeral(parent))
+            add_tables_read(arena, parent, seen, out);
+        else
+            PUSH(arena, out, parent);
+    }
+}
+
+static bool continues_name(char letter)
+{
+    return isalnum((unsigned char)letter) || (letter && strchr("_$'", letter));
+}
+
+/* Leaves alone a longer name, and one that is the whole of a string. */
+static const char *replace_relation(Arena *arena, const char *sql, const char *relation,
+                                    const char *name)
+{
+    Buf out = {.arena = arena};
+    size_t length = strlen(relation);
+    const char *done = sql;
+    for (const char *at = strstr(sql, relation); at; at = strstr(at + length, relation)) {
+        if ((at > sql && continues_name(at[-1])) || continues_name(at[length]))
+            continue;
+        buf_add(&out, done, (size_t)(at - done));
+        buf_puts(&out, name);
+        done = at + length;
+    }
+    buf_puts(&out, done);
+    return buf_text(&out);
+}
+
+typedef struct {
+    Arena *arena;
+    const Unbuilt *unbuilt;
+    Strings *ctes;
+    Map names; /* of the CTEs so far, by id; "" while a model's parents are being added */
+} Inliner;
+
+static Error *add_cte(Inliner *inliner, const ProjectNode *model, const char **name);
+
+/* Points the SQL of the model at the CTEs of its unbuilt parents. */
+static Error *inline_parents(Inliner *inliner, const ProjectNode *model, const char **sql)
+{
+    Arena *arena = inliner->arena;
+    ProjectNodes parents = {0};
+    add_tables_read(arena, model, &(Map){0}, &parents);
+    for (size_t i = 0; i < parents.count; i++) {
+        if (!map_get(&inliner->unbuilt->models, parents.items[i]->id))
+            continue;
+        const char *name = NULL;
+        ProjectRelation relation;
+        TRY(add_cte(inliner, parents.items[i], &name));
+        TRY(project_relation(arena, inliner->unbuilt->index, parents.items[i], &relation));
+        *sql = replace_relation(arena, *sql, relation.text, name);
+    }
+    return NULL;
+}
+
+static Error *add_cte(Inliner *inliner, const ProjectNode *model, const char **name)
+{
+    Arena *arena = inliner->arena;
+    *name = map_get(&inliner->names, model->id);
+    if (*name)
+        return **name ? NULL : fail(arena, ERR_CONFIG, "%s depends on itself", model->label);
+    map_put(arena, &inliner->names, model->id, "");
+    const Compiled *compiled = map_get(&inliner->unbuilt->models, model->id);
+    TRY(compiled->error);
+    const char *sql = compiled->sql;
+    TRY(inline_parents(inliner, model, &sql));
+    *name = arena_printf(arena, "%s%zu", inliner->unbuilt->prefix, model->position);
+    map_put(arena, &inliner->names, model->id, *name);
+    PUSH(arena, inliner->ctes, arena_printf(arena, "%s AS (\n%s\n)", *name, sql));
+    return NULL;
+}
+
+Error *unbuilt_ctes(Call *call, const Unbuilt *unbuilt, const ProjectNode *model, Strings *ctes,
+                    const char **name)
+{
+    return add_cte(&(Inliner){.arena = call->arena, .unbuilt = unbuilt, .ctes = ctes}, model, name);
+}
+
+/* Adds the ancestors that have no table, as far as they stand between the model and built ones. */
+static Error *add_unbuilt_ancestors(Call *call, const ProjectIndex *index, ProjectNodes *models)
+{
+    Arena *arena = call->arena;
+    AUTO(connection_close) Connection *connection = NULL;
+    TRY(project_connect(call, NULL, &connection));
+    Map seen = {0};
+    for (size_t i = 0; i < models->count; i++) {
+        ProjectNodes parents = {0};
+        add_tables_read(arena, models->items[i], &seen, &parents);
+        for (size_t j = 0; j < parents.count; j++) {
+            ProjectRelation named;
+            Table table;
+            if (parents.items[j]->kind != PROJECT_MODEL ||
+                project_relation(arena, index, parents.items[j], &named))
+                continue;
+            Error *error = catalog_table(
+                connection, (Relation){named.database, named.schema, named.identifier}, &table);
+            if (error && error->code == ERR_NOT_FOUND)
+                PUSH(arena, models, parents.items[j]);
+        }
+    }
+    return NULL;
+}
+
+Error *runnable_model(Call *call, const char *name, const char *cte, const char **sql)
+{
+    Arena *arena = call->arena;
+    Unbuilt unbuilt = {.prefix = "plumbline_unbuilt_"};
+    const ProjectNode *model = NULL;
+    TRY(project_index(arena, &unbuilt.index));
+    TRY(project_node(arena, unbuilt.index, name, &model));
+    ProjectNodes models = {0};
+    PUSH(arena, &models, model);
+    TRY(add_unbuilt_ancestors(call, unbuilt.index, &models));
+    TRY(unbuilt_compile(call, &unbuilt, &models));
+    const Compiled *compiled = map_get(&unbuilt.models, model->id);
+    TRY(compiled->error);
+    *sql = compiled->sql;
+    if (cte)
+        TRY(sql_preview_cte(arena, unbuilt.index->target->adapter, *sql, cte, sql));
+    Strings ctes = {0};
+    TRY(inline_parents(&(Inliner){.arena = arena, .unbuilt = &unbuilt, .ctes = &ctes}, model, sql));
+    if (ctes.count)
+        *sql = arena_printf(arena, "WITH %s\nSELECT * FROM (\n%s\n) AS preview",
+                            text_join(arena, &ctes, ",\n"), *sql);
+    return NULL;
+}
