@@ -73,15 +73,9 @@ static bool is_considered(const DbtVerb *verb, const ProjectNode *node)
 /* dbt's work grows with the number of selectors, so those below another are left out. */
 static Strings selectors_of(Arena *arena, const ProjectIndex *index, const Vertices *changed)
 {
-    GraphEdges edges = {0};
-    for (size_t i = 0; i < index->nodes.count; i++) {
-        const ProjectNodes *children = &index->nodes.items[i]->children;
-        for (size_t c = 0; c < children->count; c++)
-            PUSH(arena, &edges, (GraphEdge){(Vertex)i, (Vertex)children->items[c]->position});
-    }
-    Graph graph = graph_build(arena, index->nodes.count, &edges);
+    const Graph *graph = &index->graph;
     bool *covered = NEW_ARRAY(arena, bool, index->nodes.count);
-    Vertices ordered = graph_order(arena, &graph, changed), frontier = {0};
+    Vertices ordered = graph_order(arena, graph, changed), frontier = {0};
     Strings selectors = {0};
     for (size_t i = 0; i < ordered.count; i++) {
         if (covered[ordered.items[i]])
@@ -91,7 +85,7 @@ static Strings selectors_of(Arena *arena, const ProjectIndex *index, const Verti
                           dbt_file_selector(arena, index->nodes.items[ordered.items[i]]->path)));
         PUSH(arena, &frontier, ordered.items[i]);
         while (frontier.count) {
-            Vertices next = graph_next(&graph, frontier.items[--frontier.count], GRAPH_DOWNSTREAM);
+            Vertices next = graph_next(graph, frontier.items[--frontier.count], GRAPH_DOWNSTREAM);
             for (size_t n = 0; n < next.count; n++)
                 if (!covered[next.items[n]]) {
                     covered[next.items[n]] = true;

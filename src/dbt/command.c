@@ -229,7 +229,9 @@ Error *dbt_command_run(Call *call, DbtCommand *command, Json **report)
         TRY(unreadable);
         TRY(dbt_select_changed(call, command, &selection));
         if (selection.is_empty) {
-            *report = dbt_report_unchanged(call, command);
+            *report = dbt_report_not_run(call, command, "nothing_to_do",
+                                         "nothing has changed since its last successful build");
+            json_put_int(call->doc, *report, "exit_code", 0);
             return NULL;
         }
     }

@@ -302,13 +302,11 @@ Json *dbt_report(Call *call, const DbtCommand *command, const DbtOutput *output,
     return report;
 }
 
-Json *dbt_report_unchanged(Call *call, const DbtCommand *command)
+Json *dbt_report_not_run(Call *call, const DbtCommand *command, const char *status, const char *why)
 {
     Json *report = report_new(call, command);
-    json_put_int(call->doc, report, "exit_code", 0);
     Tally tally = tally_of(call, command->request.verb, NULL);
-    Verdict verdict = {"nothing_to_do",
-                       "Nothing was run: nothing has changed since its last successful build"};
-    put_verdict(call, report, verdict, &tally);
+    const char *summary = arena_printf(call->arena, "Nothing was run: %s", why);
+    put_verdict(call, report, (Verdict){status, summary}, &tally);
     return report;
 }

@@ -6,8 +6,9 @@
 /* `results` is the list in this invocation's file of results, or NULL if it wrote none. */
 Json *dbt_report(Call *call, const DbtCommand *command, const DbtOutput *output,
                  const Json *results, double seconds);
-/* For `changed` with an empty set, when dbt was not run. */
-Json *dbt_report_unchanged(Call *call, const DbtCommand *command);
+/* When dbt was not started at all. */
+Json *dbt_report_not_run(Call *call, const DbtCommand *command, const char *status,
+                         const char *why);
 
 /* Of a node in a report: it failed, or it warned. */
 bool dbt_node_has_problem(const Json *node);

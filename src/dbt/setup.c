@@ -65,7 +65,7 @@ void dbt_add_place(Arena *arena, const DbtSetup *setup, const char *project_dir,
     dbt_add_option(arena, args, "--profiles-dir", target->profiles_dir.path);
     if (setting("profile") || !json_get(setup->project->config, "profile"))
         dbt_add_option(arena, args, "--profile", target->profile);
-    if (setting("target") || !text_is(target->name, target->default_name))
+    if (setting("target") || target->name_is_ours || !text_is(target->name, target->default_name))
         dbt_add_option(arena, args, "--target", target->name);
     dbt_add_option(arena, args, "--log-format", "json");
 }
