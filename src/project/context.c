@@ -110,9 +110,9 @@ static Error *unresolved(Jinja *jinja, const ProjectRef *ref, const ProjectNode 
     const ProjectIndex *index = ((const DbtContext *)jinja->host)->index;
     Arena *arena = jinja->arena;
     if (disabled)
-        return fail(arena, ERR_NOT_FOUND, "%s is disabled", ref_text(arena, ref));
+        return fail(arena, ERR_NOT_FOUND, "%s is disabled", project_ref_text(arena, ref));
     if (ref->package && !map_get(&index->tables->packages, ref->package))
-        return jinja_decline(jinja, "%s is in another project", ref_text(arena, ref));
+        return jinja_decline(jinja, "%s is in another project", project_ref_text(arena, ref));
     Strings known = {0};
     for (size_t i = 0; i < index->nodes.count; i++) {
         const ProjectNode *node = index->nodes.items[i];
@@ -122,7 +122,7 @@ static Error *unresolved(Jinja *jinja, const ProjectRef *ref, const ProjectNode 
     }
     const char *name =
         ref->source ? arena_printf(arena, "%s.%s", ref->source, ref->name) : ref->name;
-    return hint(fail(arena, ERR_NOT_FOUND, "%s was not found", ref_text(arena, ref)),
+    return hint(fail(arena, ERR_NOT_FOUND, "%s was not found", project_ref_text(arena, ref)),
                 nearest_hint(arena, name, &known));
 }
 

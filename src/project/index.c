@@ -54,6 +54,13 @@ void index_report(IndexBuild *build, const char *path, const char *format, ...)
          (ProjectProblem){path, secret_scrub(build->arena, message)});
 }
 
+const char *project_problem_text(Arena *arena, const ProjectProblem *problem)
+{
+    return strstr(problem->message, problem->path)
+               ? problem->message
+               : arena_printf(arena, "%s: %s", problem->path, problem->message);
+}
+
 /* Lists the files, and signs everything that an index of them depends on. */
 static Error *survey(Built *built, const Project *profile_owner, const char *target_name)
 {
@@ -83,6 +90,7 @@ static void build_index(Built *built, const Built *earlier)
     IndexBuild build = {&built->arena, json_doc(&built->arena), &built->index, &built->tables};
     Listing *listing = &built->tables.listing;
     built->index.generation = ++generations;
+    built->index.signature = listing->signature;
     built->settled = files_read(build.arena, listing, earlier ? &earlier->tables.listing : NULL);
     for (size_t i = 0; i < listing->problems.count; i++)
         PUSH(build.arena, &built->index.problems, listing->problems.items[i]);

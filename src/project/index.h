@@ -78,6 +78,7 @@ typedef struct {
     ProjectNodes nodes;           /* of the project and its packages; disabled ones too */
     VEC(ProjectProblem) problems; /* unreadable files, broken refs, packages not installed */
     uint64_t generation;          /* differs whenever anything that was read has changed */
+    uint64_t signature;           /* equal for as long as no file, setting or var has changed */
     Graph graph;                  /* over the positions of `nodes` */
     const struct IndexTables *tables;
 } ProjectIndex;
@@ -92,7 +93,9 @@ MUST_USE Error *project_index_with(Arena *arena, const char *target, const Json 
  * the project in use, and its packages if the copy has none. Nothing is cached. */
 MUST_USE Error *project_index_at(Arena *arena, const char *folder, const ProjectIndex **out);
 
-const char *project_kind_name(ProjectKind kind); /* as dbt's resource_type */
+const char *project_kind_name(ProjectKind kind);                   /* as dbt's resource_type */
+const char *project_ref_text(Arena *arena, const ProjectRef *ref); /* ref('a'), source('a', 'b') */
+const char *project_problem_text(Arena *arena, const ProjectProblem *problem); /* with its path */
 const ProjectNode *project_node_by_id(const ProjectIndex *index, const char *id); /* or NULL */
 /* By id, label, name as in ref(), package.name or path. An unknown name is ERR_NOT_FOUND, with the
  * nearest ones. A disabled node is found only if no enabled one has the name. */

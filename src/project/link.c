@@ -21,7 +21,7 @@ void nodes_file_under(Arena *arena, Map *map, const char *key, const ProjectNode
     PUSH(arena, *nodes, node);
 }
 
-const char *ref_text(Arena *arena, const ProjectRef *ref)
+const char *project_ref_text(Arena *arena, const ProjectRef *ref)
 {
     const char *first = ref->source ? ref->source : ref->package;
     return arena_printf(arena, "%s('%s%s%s'%s%s)", ref->source ? "source" : "ref",
@@ -205,7 +205,8 @@ static void link_node(IndexBuild *build, ProjectNode *node, GraphEdges *edges)
             node->enabled = false;
         else if (node->enabled && !ref->tentative && !node->origin->unknown_name)
             index_report(build, node->path, "%s refers to %s, which %s", node->label,
-                         ref_text(build->arena, ref), found ? "is disabled" : "was not found");
+                         project_ref_text(build->arena, ref),
+                         found ? "is disabled" : "was not found");
     }
 }
 

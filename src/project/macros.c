@@ -1,4 +1,3 @@
-#include <glob.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -85,24 +84,11 @@ void index_macros(IndexBuild *build)
     }
 }
 
-/* The dbt/include folder of the dbt program's environment, or NULL. */
-static const char *installed_macro_root(Arena *arena, const char *program)
-{
-    const char *environment = path_parent(arena, path_parent(arena, program)), *root = NULL;
-    glob_t found;
-    if (!glob(path_join(arena, environment, "lib/python3*/*-packages/dbt/include"), 0, NULL,
-              &found) &&
-        found.gl_pathc == 1)
-        root = arena_strdup(arena, found.gl_pathv[0]);
-    globfree(&found);
-    return root;
-}
-
 /* An adapter's macros replace its parent's, and those replace dbt's own. Without the adapter's
  * folder there are none, since dispatch would choose wrongly. */
 static const Package *read_installed(Arena *arena, const char *program, const AdapterFacts *adapter)
 {
-    const char *root = installed_macro_root(arena, program);
+    const char *root = dbt_installed_file(arena, program, "dbt/include");
     Package *package = NEW(arena, Package);
     *package = (Package){"dbt", root, ""};
     if (!root || !is_folder(path_join(arena, root, adapter->name)))
@@ -134,8 +120,7 @@ static const Package *installed_macros(Arena *arena, const ProjectIndex *index)
     generation = index->generation;
     const AdapterFacts *adapter = adapter_facts(index);
     FoundPath dbt;
-    if (!adapter || project_find_dbt(arena, index->project->dir, &dbt) ||
-        !(dbt.path = path_real(arena, dbt.path)))
+    if (!adapter || project_find_dbt(arena, index->project->dir, &dbt))
         return current = NULL;
     const char *key = arena_printf(arena, "%s %lld %s", adapter->name,
                                    (long long)file_stamp(dbt.path).changed, dbt.path);

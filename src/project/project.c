@@ -1,6 +1,8 @@
 #include "project/project.h"
 
+#include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -153,4 +155,27 @@ Error *project_find_dbt(Arena *arena, const char *project_dir, FoundPath *out)
     return hint(fail(arena, ERR_CONFIG,
                      "dbt was not found on PATH or in a virtual environment of the project"),
                 advice);
+}
+
+const char *dbt_installed_file(Arena *arena, const char *program, const char *pattern)
+{
+    const char *real = path_real(arena, program), *match = NULL;
+    const char *environment = path_parent(arena, path_parent(arena, real ? real : program));
+    glob_t found;
+    if (!glob(arena_printf(arena, "%s/lib/python3*/*-packages/%s", environment, pattern), 0, NULL,
+              &found) &&
+        found.gl_pathc == 1)
+        match = arena_strdup(arena, found.gl_pathv[0]);
+    globfree(&found);
+    return match;
+}
+
+const char *project_dbt_version(Arena *arena, const char *project_dir)
+{
+    FoundPath dbt;
+    if (project_find_dbt(arena, project_dir, &dbt))
+        return NULL;
+    const char *record = dbt_installed_file(arena, dbt.path, "dbt_core-*.dist-info");
+    return record ? text_replace(arena, strchr(path_name(record), '-') + 1, ".dist-info", "")
+                  : NULL;
 }

@@ -55,7 +55,6 @@ PRINTF(3, 4) void index_report(IndexBuild *build, const char *path, const char *
 /* As dbt looks for it from a node of that package; an enabled node before a disabled one. */
 const ProjectNode *index_resolve(Arena *arena, const ProjectIndex *index, const char *from_package,
                                  const ProjectRef *ref);
-const char *ref_text(Arena *arena, const ProjectRef *ref);   /* ref('a'), source('a', 'b') */
 const char *version_text(Arena *arena, const Json *version); /* NULL stays NULL */
 
 /* NULL if there is none. The package "dbt" is the macros of the installed dbt. */

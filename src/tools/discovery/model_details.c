@@ -1,0 +1,107 @@
+#include "base/secret.h"
+#include "base/text.h"
+#include "project/render.h"
+#include "tools/discovery/discovery.h"
+
+enum { MOST_CHILDREN = 100 };
+
+static int64_t line_count(const char *text)
+{
+    int64_t count = 0;
+    for (const char *at = text; at && *at; at++)
+        count += *at == '\n' || !at[1];
+    return count;
+}
+
+static void put_relation(Call *call, Json *result, const ProjectIndex *index,
+                         const ProjectNode *node)
+{
+    ProjectRelation relation;
+    if (node->kind > PROJECT_SOURCE || !node->enabled)
+        return;
+    const Error *error = project_relation(call->arena, index, node, &relation);
+    if (error)
+        json_put_str(call->doc, result, "relation_unknown",
+                     secret_scrub(call->arena, error->message));
+    else if (!relation.ephemeral)
+        json_put_str(call->doc, result, "relation", relation.text);
+}
+
+static void put_references(Call *call, Json *result, const ProjectNode *node)
+{
+    JsonDoc *doc = call->doc;
+    Strings names = {0}, broken = {0};
+    for (size_t i = 0; i < node->refs.count; i++) {
+        const ProjectRef *ref = &node->refs.items[i];
+        if (!strings_have(&names, ref->name))
+            PUSH(call->arena, &names, ref->name);
+        if (!ref->node && !ref->tentative)
+            PUSH(call->arena, &broken, project_ref_text(call->arena, ref));
+    }
+    json_put(doc, result, "references", json_string_array(doc, &names));
+    json_put_str_if(doc, result, "references_unknown", node->unknown_refs);
+    if (broken.count)
+        json_put(doc, result, "broken_references", json_string_array(doc, &broken));
+    json_put(doc, result, "parents", labels_json(doc, &node->parents, SIZE_MAX));
+    json_put(doc, result, "children", labels_json(doc, &node->children, MOST_CHILDREN));
+    json_put_int(doc, result, "child_count", (int64_t)node->children.count);
+}
+
+/* A NULL column is the whole table. */
+static void put_tests(JsonDoc *doc, Json *owner, const ProjectNode *node, const char *column)
+{
+    Json *names = json_put_array(doc, owner, "tests");
+    for (size_t i = 0; i < node->tests.count; i++) {
+        const ProjectTest *test = &node->tests.items[i];
+        if (column ? text_is(test->column, column) : !test->column)
+            json_add(names, json_string(doc, test->name));
+    }
+}
+
+static void put_columns(Call *call, Json *result, const ProjectIndex *index,
+                        const ProjectNode *node)
+{
+    JsonDoc *doc = call->doc;
+    Json *names = json_put_array(doc, result, "columns"), *documented = json_array(doc);
+    json_put_str(doc, result, "columns_unknown", "these are the documented ones");
+    EACH_ITEM (written, node->columns) {
+        const char *name = json_str(written, "name");
+        Json *column = json_add_object(doc, documented);
+        json_add(names, json_string(doc, name));
+        json_put_str(doc, column, "name", name);
+        json_put_str_if(
+            doc, column, "description",
+            project_description(call->arena, index, node, json_str(written, "description")));
+        json_put_str_if(doc, column, "data_type", json_str(written, "data_type"));
+        put_tests(doc, column, node, name);
+    }
+    Page page = page_of(call, documented);
+    page_put(&page, result, "documented_columns");
+}
+
+Error *tool_discovery_model_details(Call *call, Json **out)
+{
+    const ProjectIndex *index;
+    const ProjectNode *node;
+    TRY(discovery_index(call, &index));
+    TRY(project_node(call->arena, index, arg_str(call, "model_name"), &node));
+    JsonDoc *doc = call->doc;
+    Json *result = *out = json_object(doc);
+    json_put_str(doc, result, "name", node->label);
+    json_put_str(doc, result, "unique_id", node->id);
+    json_put_str(doc, result, "file", node->path);
+    json_put_str(doc, result, "layer", node->layer);
+    json_put_bool(doc, result, "enabled", node->enabled);
+    json_put_str(doc, result, "materialized", node->materialized);
+    json_put_str_if(doc, result, "config_unknown", node->unknown_config);
+    put_relation(call, result, index, node);
+    json_put_str(
+        doc, result, "description",
+        project_description(call->arena, index, node, json_str(node->properties, "description")));
+    json_put_str(doc, result, "content", node->text);
+    json_put_int(doc, result, "line_count", line_count(node->text));
+    put_references(call, result, node);
+    put_tests(doc, result, node, NULL);
+    put_columns(call, result, index, node);
+    return NULL;
+}
