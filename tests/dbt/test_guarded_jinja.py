@@ -47,7 +47,7 @@ def test_a_callers_jinja(wire, built_shop):
 
     for expression in REFUSED:
         reply = text_of(expression)
-        assert reply.is_error and "Code: forbidden" in reply.text, (expression, reply.text)
+        assert reply.is_error and "Code: refused" in reply.text, (expression, reply.text)
         assert "hunter-two" not in reply.text
     assert not (built_shop / "out.csv").exists()
 

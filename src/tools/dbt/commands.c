@@ -85,7 +85,7 @@ static const char *key_of(Call *call, const char *verb)
     const ProjectIndex *index = NULL;
     if (project_index(call->arena, &index))
         return NULL;
-    return arena_printf(call->arena, "%s %" PRIu64 " %s", verb, index->generation,
+    return arena_printf(call->arena, "%s %" PRIu64 " %s", verb, index->signature,
                         json_text(call->arena, call->args));
 }
 

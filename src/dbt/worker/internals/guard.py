@@ -16,10 +16,12 @@ import agate
 import jinja2
 from dbt.adapters.base import BaseRelation, Column
 from dbt.adapters.contracts.connection import AdapterResponse
+from dbt.adapters.contracts.relation import Path, Policy
 from dbt.adapters.factory import get_adapter
+from dbt.clients import jinja
 from dbt.context import providers
-from dbt.context.manifest import ManifestContext
 from dbt.task.compile import CompileTask
+from dbt_common.behavior_flags import Behavior, BehaviorFlagRendered
 from dbt_common.clients.agate_helper import table_from_data_flat
 from dbt_common.clients.jinja import MacroFuzzEnvironment
 from dbt_common.exceptions import DbtRuntimeError
@@ -31,7 +33,8 @@ DATA = (
     *(str, int, float, decimal.Decimal, Mapping, list, tuple, set, frozenset, range, Iterator),
     *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, re.Pattern, re.Match),
     *(jinja2.Undefined, jinja2.runtime.LoopContext, jinja2.utils.Namespace, jinja2.utils.Cycler),
-    *(Column, BaseRelation, AdapterResponse, agate.MappedSequence, types.SimpleNamespace),
+    *(Column, BaseRelation, Path, Policy, AdapterResponse, Behavior, BehaviorFlagRendered),
+    *(agate.MappedSequence, types.SimpleNamespace),
 )
 ADAPTER_READS = {
     *("Relation", "Column", "type", "dispatch", "quote", "quote_as_configured", "convert_type"),
@@ -42,6 +45,7 @@ ATTRIBUTES: list[tuple[Any, set[str]]] = [
     (providers.BaseDatabaseWrapper, ADAPTER_READS),
     (providers.RelationProxy, {"create"}),
     ((providers.ParseConfigObject, providers.RuntimeConfigObject), {"get", "require", "meta_get"}),
+    (providers.Var, {"has_var"}),
     (agate.Table, {"columns", "rows", "column_names", "column_types"}),
 ]
 WITHHELD = ("env_var", "write", "load_agate_table", "submit_python_job", "debug")
@@ -116,25 +120,32 @@ class Guard:
         """The macros that the Jinja calls share this context."""
         for names in (context, context["builtins"]):
             names.update({name: functools.partial(self.refuse, f"{name}()") for name in WITHHELD})
-            names["target"] = {key: names["target"].get(key) for key in TARGET_KEYS}
+            names["target"] = names["env"] = {key: names["target"].get(key) for key in TARGET_KEYS}
             names["dbt_metadata_envs"] = names["invocation_args_dict"] = {}
             names["flags"] = types.SimpleNamespace(**vars(names["flags"]))
 
     def confine_jinja(self) -> None:
-        to_dict, is_safe = ManifestContext.to_dict, MacroFuzzEnvironment.is_safe_attribute
+        """Only while the caller's text is rendered: the project's own Jinja, such as a macro that
+        names schemas, is handed dbt's objects on purpose."""
+        render, is_safe = jinja.render_template, MacroFuzzEnvironment.is_safe_attribute
+        rendering = threading.local()
 
-        def to_narrowed_dict(context: Any) -> Any:
-            names = to_dict(context)
-            if getattr(getattr(context, "model", None), "resource_type", "") == "sql_operation":
-                self.narrow(names)
-            return names
+        def render_confined(template: Any, context: dict[str, Any], node: Any = None) -> Any:
+            if getattr(node, "resource_type", None) != "sql_operation":
+                return render(template, context, node)
+            self.narrow(context)
+            was_confined, rendering.confined = getattr(rendering, "confined", False), True
+            try:
+                return render(template, context, node)
+            finally:
+                rendering.confined = was_confined
 
         def is_safe_and_visible(environment: Any, owner: object, name: str, value: object) -> bool:
-            if not is_visible(owner, name):
-                self.refuse(f"the attribute {name}")
+            if getattr(rendering, "confined", False) and not is_visible(owner, name):
+                self.refuse(f"the attribute {name} of {type(owner).__name__}")
             return bool(is_safe(environment, owner, name, value))
 
-        ManifestContext.to_dict = to_narrowed_dict
+        jinja.render_template = render_confined
         MacroFuzzEnvironment.is_safe_attribute = is_safe_and_visible
 
 
