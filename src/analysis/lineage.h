@@ -47,14 +47,18 @@ struct LineageNode {
     const char *type; /* model, seed, snapshot, source, test, exposure; table if not dbt's */
     const char *file; /* from the project's folder; may be NULL */
     LineageNodes parents, children;
-    const ProjectNode *project; /* NULL on artifacts alone */
-    const DbtNode *artifact;    /* NULL if no manifest has it */
+    const char *unknown_parents; /* why it may have more parents than these, or NULL */
+    const ProjectNode *project;  /* NULL on artifacts alone */
+    const DbtNode *artifact;     /* NULL if no manifest has it */
 
     /* Set by lineage_resolve. */
     const char *sql; /* NULL if it has none, or it could not be compiled */
     VEC(LineageColumn) columns;
-    const char *open;         /* why it may have more columns than these, or NULL */
-    LineageInputs passed;     /* the parents whose unknown columns a star passes on */
+    const char *open; /* why it may have more columns than these, or NULL */
+    /* Where those come from: a parent whose own a star passes on, with a NULL `column`, or a column
+     * that they are computed from. */
+    LineageInputs passed;
+    Strings withheld;         /* in lower case: what such a star leaves out */
     LineageInputs conditions; /* joins, filters and groupings that shape its rows */
     LineageInputs uses;       /* each place that names a parent's column, also in unused CTEs */
     const char *unresolved;   /* why there may be more uses and faults than these, or NULL */
@@ -77,6 +81,7 @@ NEVER_NULL Lineage *lineage_open(Call *call, LineageSources sources);
 /* The same, for an index and whatever artifacts its target folder has. */
 NEVER_NULL Lineage *lineage_of_project(Call *call, const ProjectIndex *index, bool ask_dbt);
 
+const LineageSources *lineage_sources(const Lineage *lineage);
 const LineageNodes *lineage_nodes(const Lineage *lineage); /* the enabled ones, parents first */
 LineageNode *lineage_node(const Lineage *lineage, const char *id); /* NULL if unknown */
 /* By what a user typed. An unknown name is ERR_NOT_FOUND, with the nearest. */
@@ -88,5 +93,8 @@ LineageNodes lineage_descendants(Lineage *lineage, const LineageNodes *nodes);
 
 /* These need resolved nodes. */
 const LineageColumn *lineage_column(const LineageNode *node, const char *name); /* or NULL */
+/* The inputs of a column that only `open` allows for. NULL, or why they are not certain. */
+const char *lineage_unlisted_inputs(Arena *arena, const LineageNode *node, const char *name,
+                                    LineageInputs *out);
 /* The SQL of an input's expression, on one line. */
 const char *lineage_expression(Arena *arena, const LineageNode *reader, const LineageInput *input);

@@ -335,6 +335,14 @@ static Token read_token(Lexer *lexer)
     return token;
 }
 
+Token sql_token_at(SqlText *text, size_t offset)
+{
+    Lexer lexer = {.text = text, .at = text->sql + offset, .features = text->syntax->lexing};
+    skip_blanks(&lexer);
+    Token token = *lexer.at && !text->error ? read_token(&lexer) : (Token){0};
+    return text->error ? (Token){0} : token;
+}
+
 static void pair_brackets(SqlText *text, Tokens *tokens)
 {
     uint32_t open[SQL_NESTING_LIMIT];

@@ -37,6 +37,7 @@ typedef struct {
 
 /* The last token is TOKEN_END. After a failure it is the only one. */
 Tokens sql_lex(SqlText *text);
+Token sql_token_at(SqlText *text, size_t offset); /* the first from there on */
 /* Keeps the first failure, adding its line and column. */
 PRINTF(4, 5) void sql_fail(SqlText *text, ErrorCode code, size_t at, const char *format, ...);
 void sql_fail_nesting(SqlText *text, size_t at);

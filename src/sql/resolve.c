@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buf.h"
 #include "base/text.h"
 #include "sql/resolver.h"
 
@@ -178,6 +179,8 @@ static const Ctes *resolve_ctes(Resolver *resolver, const Ast *with, Scope *oute
     ctes->outer = around;
     bool recursive = with->key || knows(resolver, HAS_IMPLICIT_RECURSION);
     EACH_CHILD (node, with) {
+        if (text_starts(node->first->key, EPHEMERAL_PREFIX))
+            continue;
         Cte *cte = NEW(resolver->arena, Cte);
         cte->names = ast_child(node, AST_NAMES);
         if (!map_get(&ctes->by_key, node->first->key))
@@ -324,4 +327,24 @@ Error *sql_resolve(Arena *arena, const char *adapter, const char *sql, SqlFindTa
     if (rows && !text.error)
         put_result(arena, &resolver, rows, out);
     return error_copy(arena, text.error);
+}
+
+const char *sql_excerpt(Arena *arena, const char *adapter, const char *sql, SqlSpan span,
+                        size_t most)
+{
+    Buf line = {.arena = arena};
+    SqlText text = {.arena = arena, .syntax = syntax_of(adapter), .sql = sql};
+    size_t end = span.start;
+    for (Token token = sql_token_at(&text, end);
+         token.type != TOKEN_END && token.start < span.end && line.length <= most;
+         token = sql_token_at(&text, end = token.end)) {
+        if (token.start > end)
+            buf_putc(&line, ' ');
+        buf_add(&line, sql + token.start, token.end - token.start);
+    }
+    if (line.length > most) {
+        buf_cut(&line, utf8_fit(line.data, line.length, most));
+        buf_puts(&line, "...");
+    }
+    return buf_text(&line);
 }

@@ -3,6 +3,10 @@
 
 #include "base/error.h"
 
+/* dbt puts an ephemeral model in front of its reader as a CTE of such a name. It counts as a table.
+ */
+#define EPHEMERAL_PREFIX "__dbt__cte__"
+
 /* In rising order of distance from a plain copy. */
 typedef enum {
     FLOW_COPY,      /* the same values, perhaps renamed */
@@ -71,3 +75,7 @@ typedef const SqlTable *SqlFindTable(void *context, const Strings *name);
  */
 MUST_USE Error *sql_resolve(Arena *arena, const char *adapter, const char *sql, SqlFindTable *find,
                             void *context, SqlResolved *out, uint32_t *failed_at);
+
+/* That part of the SQL on one line, without comments, and cut with ... after `most` bytes. */
+const char *sql_excerpt(Arena *arena, const char *adapter, const char *sql, SqlSpan span,
+                        size_t most);

@@ -82,8 +82,7 @@ static void widen(Resolver *resolver, Scope *scope, const Ast *pivot, Rows *out)
     EACH_CHILD (item, ast_child(pivot, AST_ITEMS))
         resolve_item(resolver, scope, item, &aggregates);
     if (!aggregates.fields.count)
-        rows_add(resolver, &aggregates,
-                 (Field){"count", "count", NEW(resolver->arena, Value)});
+        rows_add(resolver, &aggregates, (Field){"count", "count", NEW(resolver->arena, Value)});
     for (size_t i = 0; i < aggregates.fields.count; i++) {
         Value both = {0};
         value_add_copy(resolver, &both, aggregates.fields.items[i].value);

@@ -1,0 +1,267 @@
+/* Resolves nodes, parents first. A result is cached under the node's text and its parents' shapes,
+ * with ids for nodes and lines for places. */
+#include <string.h>
+
+#include "analysis/lineage_work.h"
+#include "base/buf.h"
+#include "base/text.h"
+
+enum { LONGEST_EXPRESSION = 300 };
+
+typedef struct {
+    SqlResolved full, incremental;
+    const char *problem; /* why the SQL does not parse */
+} Resolution;
+
+typedef struct {
+    Lineage *lineage;
+    LineageNode *node;
+} Reader;
+
+static const SqlTable *find_table(void *context, const Strings *name)
+{
+    const Reader *reader = context;
+    Lineage *lineage = reader->lineage;
+    LineageNode *node = table_named(lineage, reader->node, name);
+    SqlTable *table = NEW(lineage->arena, SqlTable);
+    *table = node->work->table;
+    if (!node->work->resolved)
+        table->open = arena_printf(lineage->arena, "%s reads itself", node->label);
+    /* The owner outlives this call. */
+    table->owner = table->name = arena_strdup(&lineage->cache->arena, node->id);
+    return table;
+}
+
+static void places_to_lines(const Rendered *text, SqlInputs *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        inputs->items[i].at = (uint32_t)rendered_line(text, inputs->items[i].at);
+}
+
+static const char *resolve_text(Reader *reader, const Rendered *text, SqlResolved *out)
+{
+    Arena *arena = &reader->lineage->cache->arena;
+    uint32_t failed_at;
+    Error *error = sql_resolve(arena, reader->lineage->adapter, text->sql, find_table, reader, out,
+                               &failed_at);
+    if (error) {
+        const char *place = strrchr(error->message, '(');
+        int length = (int)(place ? place - 1 - error->message : (ptrdiff_t)strlen(error->message));
+        int line = rendered_line(text, failed_at);
+        return arena_printf(arena, "its SQL does not parse%s: %.*s",
+                            line ? arena_printf(arena, " at line %d", line) : "", length,
+                            error->message);
+    }
+    for (size_t i = 0; i < out->columns.count; i++) {
+        SqlColumn *column = &out->columns.items[i];
+        column->at = (uint32_t)rendered_line(text, column->at);
+        places_to_lines(text, &column->inputs);
+    }
+    for (size_t i = 0; i < out->faults.count; i++)
+        out->faults.items[i].at = (uint32_t)rendered_line(text, out->faults.items[i].at);
+    places_to_lines(text, &out->passed);
+    places_to_lines(text, &out->conditions);
+    places_to_lines(text, &out->uses);
+    return NULL;
+}
+
+static const Resolution *resolution_of(Lineage *lineage, LineageNode *node)
+{
+    const NodeText *text = node->work->text;
+    Buf key = {.arena = lineage->arena};
+    buf_printf(&key, "%p %s", (const void *)text, lineage->adapter ? lineage->adapter : "");
+    for (size_t i = 0; i < node->parents.count; i++)
+        buf_printf(&key, " %p", (const void *)node->parents.items[i]->work->shape);
+    LOCKED(&lineage_cache_lock);
+    Resolution *resolution = cache_get(lineage->cache, buf_text(&key));
+    if (resolution)
+        return resolution;
+    resolution = NEW(&lineage->cache->arena, Resolution);
+    Reader reader = {lineage, node};
+    resolution->problem = resolve_text(&reader, &text->full, &resolution->full);
+    if (!resolution->problem && text->incremental.sql)
+        resolution->incremental.unresolved =
+            resolve_text(&reader, &text->incremental, &resolution->incremental);
+    cache_put(lineage->cache, buf_text(&key), resolution);
+    return resolution;
+}
+
+static LineageNode *owner_node(Lineage *lineage, const char *id)
+{
+    LineageNode *node = lineage_node(lineage, id);
+    return node ? node : lineage_outside_table(lineage, strchr(id, '.') + 1);
+}
+
+/* What an incremental model reads of its own table is no lineage. */
+static void link_inputs(Lineage *lineage, const LineageNode *reader, const SqlInputs *inputs,
+                        LineageInputs *out)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        const SqlInput *input = &inputs->items[i];
+        LineageNode *node = owner_node(lineage, input->table);
+        if (node != reader)
+            PUSH(lineage->arena, out,
+                 (LineageInput){node, input->column, input->kind, (int)input->at,
+                                input->expression});
+    }
+}
+
+/* Adds what only the incremental branch has. Its spans are not in the node's `sql`. */
+static void link_branch(Lineage *lineage, const LineageNode *reader, const SqlInputs *inputs,
+                        bool by_line, LineageInputs *out)
+{
+    Map seen = {0};
+    size_t before = out->count, kept = 0;
+    link_inputs(lineage, reader, inputs, out);
+    for (size_t i = 0; inputs->count && i < out->count; i++) {
+        LineageInput input = out->items[i];
+        bool is_new = map_add(lineage->arena, &seen,
+                              arena_printf(lineage->arena, "%s %s %d", input.node->id, input.column,
+                                           by_line ? input.line : 0));
+        input.expression = i < before ? input.expression : (SqlSpan){0};
+        if (is_new || i < before)
+            out->items[kept++] = input;
+    }
+    out->count = inputs->count ? kept : before;
+}
+
+static void link_faults(Lineage *lineage, LineageNode *node, const SqlResolved *resolved)
+{
+    size_t before = node->faults.count;
+    for (size_t i = 0; i < resolved->faults.count; i++) {
+        const SqlFault *found = &resolved->faults.items[i];
+        LineageFault fault = {found->column, found->message, (int)found->at};
+        bool is_new = true;
+        for (size_t j = 0; j < before && is_new; j++)
+            is_new = node->faults.items[j].line != fault.line ||
+                     !text_is(node->faults.items[j].message, fault.message);
+        for (size_t j = 0; j < found->tables.count; j++)
+            PUSH(lineage->arena, &fault.searched, owner_node(lineage, found->tables.items[j]));
+        if (is_new)
+            PUSH(lineage->arena, &node->faults, fault);
+    }
+}
+
+static void link_resolution(Lineage *lineage, LineageNode *node, const Resolution *resolution)
+{
+    const SqlResolved *full = &resolution->full, *branch = &resolution->incremental;
+    for (size_t i = 0; i < full->columns.count; i++) {
+        const SqlColumn *found = &full->columns.items[i];
+        LineageColumn column = {found->name,       (int)found->at,    {0},
+                                found->definition, found->volatility, found->unresolved};
+        link_inputs(lineage, node, &found->inputs, &column.inputs);
+        if (branch->columns.count == full->columns.count &&
+            text_is(branch->columns.items[i].name, found->name) &&
+            branch->columns.items[i].definition != found->definition)
+            link_branch(lineage, node, &branch->columns.items[i].inputs, false, &column.inputs);
+        PUSH(lineage->arena, &node->columns, column);
+    }
+    link_inputs(lineage, node, &full->passed, &node->passed);
+    link_inputs(lineage, node, &full->conditions, &node->conditions);
+    link_branch(lineage, node, &branch->conditions, false, &node->conditions);
+    link_inputs(lineage, node, &full->uses, &node->uses);
+    link_branch(lineage, node, &branch->uses, true, &node->uses);
+    link_faults(lineage, node, full);
+    link_faults(lineage, node, branch);
+    node->open = full->open;
+    node->withheld = full->withheld;
+    node->unresolved = full->unresolved ? full->unresolved : branch->unresolved;
+    node->rows = full->rows;
+    node->volatility = full->volatility;
+}
+
+static void resolve_query_node(Lineage *lineage, LineageNode *node)
+{
+    const Resolution *resolution = node->work->text ? resolution_of(lineage, node) : NULL;
+    const char *problem = resolution ? resolution->problem : node->work->problem;
+    node->sql = resolution ? node->work->text->full.sql : NULL;
+    if (resolution && !problem)
+        link_resolution(lineage, node, resolution);
+    else
+        node->open = node->unresolved = problem;
+    add_columns_beyond_sql(lineage, node);
+}
+
+/* Notes how the node looks to its readers. A reason is passed on under the name of its node. */
+static void publish(Lineage *lineage, LineageNode *node)
+{
+    SqlTable *table = &node->work->table;
+    if (node->open && node->open == node->unresolved)
+        table->open = arena_printf(lineage->arena, "%s is unresolved", node->label);
+    else
+        table->open = node->open;
+    Buf shape = {.arena = lineage->arena};
+    buf_printf(&shape, "shape %s\n%s", node->id, table->open ? table->open : "");
+    for (size_t i = 0; i < node->columns.count; i++) {
+        PUSH(lineage->arena, &table->columns, node->columns.items[i].name);
+        buf_putc(&shape, '\x1F');
+        buf_puts(&shape, node->columns.items[i].name);
+    }
+    LOCKED(&lineage_cache_lock);
+    node->work->shape = cache_get(lineage->cache, buf_text(&shape));
+    if (!node->work->shape)
+        cache_put(lineage->cache, buf_text(&shape),
+                  node->work->shape = arena_alloc(&lineage->cache->arena, 1));
+    node->work->resolved = true;
+}
+
+Error *lineage_resolve(Lineage *lineage, const LineageNodes *nodes)
+{
+    LineageNodes needed = nodes ? lineage_reach(lineage, nodes, GRAPH_UPSTREAM) : lineage->ordered;
+    TRY(gather_texts(lineage, &needed));
+    for (size_t i = 0; i < needed.count; i++) {
+        LineageNode *node = needed.items[i];
+        if (node->work->resolved)
+            continue;
+        TRY(call_check_cancelled(lineage->call));
+        if (node_has_query(node))
+            resolve_query_node(lineage, node);
+        else if (!text_is(node->type, "exposure"))
+            add_stored_columns(lineage, node);
+        publish(lineage, node);
+    }
+    return NULL;
+}
+
+const LineageColumn *lineage_column(const LineageNode *node, const char *name)
+{
+    const LineageColumn *alike = NULL;
+    for (size_t i = 0; i < node->columns.count; i++) {
+        const LineageColumn *column = &node->columns.items[i];
+        if ((*column->name ^ *name) & ~0x20 || !text_is_nocase(column->name, name))
+            continue;
+        if (text_is(column->name, name))
+            return column;
+        alike = alike ? alike : column;
+    }
+    return alike;
+}
+
+const char *lineage_unlisted_inputs(Arena *arena, const LineageNode *node, const char *name,
+                                    LineageInputs *out)
+{
+    size_t stars = 0;
+    for (size_t i = 0; i < node->passed.count; i++)
+        stars += !node->passed.items[i].column;
+    if (!node_has_query(node) || (stars && node->passed.count > 1))
+        return node_has_query(node)
+                   ? arena_printf(arena, "%s could come from more than one place: %s", name,
+                                  node->open)
+                   : NULL;
+    if (stars && strings_have(&node->withheld, text_lower(arena, name)))
+        return arena_printf(arena, "its star leaves %s out", name);
+    for (size_t i = 0; i < node->passed.count; i++) {
+        LineageInput input = node->passed.items[i];
+        input.column = input.column ? input.column : name;
+        PUSH(arena, out, input);
+    }
+    return node->unresolved || stars ? node->unresolved : node->open;
+}
+
+const char *lineage_expression(Arena *arena, const LineageNode *reader, const LineageInput *input)
+{
+    SqlSpan span = input->expression;
+    if (!span.end)
+        return NULL;
+    return sql_excerpt(arena, reader->work->adapter, reader->sql, span, LONGEST_EXPRESSION);
+}

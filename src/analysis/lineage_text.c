@@ -1,0 +1,255 @@
+/* Each node's SQL. Plain Jinja is rendered here, which gives exact lines and is never stale. For
+ * the rest, the manifest serves while it is current, and otherwise dbt compiles them all at once.
+ */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/lineage_work.h"
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "dbt/private.h"
+
+enum { MOST_COMPILES = 3 };
+
+bool node_has_query(const LineageNode *node)
+{
+    return text_is(node->type, "model") || text_is(node->type, "snapshot") ||
+           text_is(node->type, "test");
+}
+
+static const char *other_text(const Lineage *lineage, const LineageNode *node)
+{
+    return lineage->sources.texts ? map_get(lineage->sources.texts, node->id) : NULL;
+}
+
+const char *node_source(Lineage *lineage, const LineageNode *node)
+{
+    if (other_text(lineage, node))
+        return other_text(lineage, node);
+    return node->project ? node->project->text : node_raw_code(lineage->arena, node->artifact);
+}
+
+bool manifest_has_file(Lineage *lineage, const LineageNode *node)
+{
+    if (!node->project || !node->artifact)
+        return node->artifact;
+    const char *now = node_source(lineage, node);
+    const char *then = now ? node_raw_code(lineage->arena, node->artifact) : NULL;
+    if (!then)
+        return false;
+    now = text_trim(lineage->arena, text_replace(lineage->arena, now, "\r\n", "\n"));
+    then = text_trim(lineage->arena, text_replace(lineage->arena, then, "\r\n", "\n"));
+    return text_is(node->type, "snapshot") ? strstr(now, then) != NULL : text_is(now, then);
+}
+
+/* The values of vars are not in the manifest, so the age of the file that holds them decides. */
+static bool vars_may_differ(const Lineage *lineage, const char *jinja)
+{
+    const char *written = lineage->sources.snapshot->files[ARTIFACT_MANIFEST].generated_at;
+    double compiled;
+    struct stat file;
+    return strstr(jinja, "var(") &&
+           (!written || !time_parse(written, &compiled) ||
+            stat(path_join(lineage->arena, lineage->sources.index->project->dir, "dbt_project.yml"),
+                 &file) ||
+            (double)file.st_mtim.tv_sec + (double)file.st_mtim.tv_nsec / 1e9 > compiled);
+}
+
+static bool macro_is_current(Lineage *lineage, const DbtNode *macro)
+{
+    Arena *arena = lineage->arena;
+    const Project *project = lineage->sources.index->project;
+    const char *folder = !macro->package || text_is(macro->package, project->name)
+                             ? project->dir
+                             : path_join(arena, project->packages_dir, macro->package);
+    if (!is_folder(folder) || !macro->original_file_path)
+        return true; /* one of dbt's own */
+    const char *then = json_str(span_json(lineage->call->doc, macro->json), "macro_sql");
+    char *now;
+    return then &&
+           !file_read(arena, path_join(arena, folder, macro->original_file_path), &now, NULL) &&
+           strstr(text_replace(arena, now, "\r\n", "\n"),
+                  text_replace(arena, then, "\r\n", "\n")) &&
+           !vars_may_differ(lineage, then);
+}
+
+static bool macros_are_current(Lineage *lineage, const DbtNode *node)
+{
+    const Snapshot *snapshot = lineage->sources.snapshot;
+    Vertices parents = graph_next(&snapshot->graph, node->vertex, GRAPH_UPSTREAM);
+    for (size_t i = 0; i < parents.count; i++) {
+        const DbtNode *macro = snapshot->nodes.items[parents.items[i]];
+        if (!node_is(macro, "macro"))
+            continue;
+        if (map_add(lineage->arena, &lineage->macros, macro->id) &&
+            !(macro_is_current(lineage, macro) && macros_are_current(lineage, macro)))
+            map_put(lineage->arena, &lineage->macros, macro->id, "");
+        if (!*(const char *)map_get(&lineage->macros, macro->id))
+            return false;
+    }
+    return true;
+}
+
+static const char *artifacts_token(const Lineage *lineage)
+{
+    const Snapshot *snapshot = lineage->sources.snapshot;
+    return snapshot ? snapshot->version_token : "";
+}
+
+static const char *text_key(Lineage *lineage, const LineageNode *node)
+{
+    Arena *arena = lineage->arena;
+    const char *other = other_text(lineage, node);
+    if (!node->project)
+        return arena_printf(arena, "sql %s %s %s", node->id, lineage->sources.snapshot->location,
+                            artifacts_token(lineage));
+    return arena_printf(arena, "sql %s %s %s", node->id,
+                        project_fingerprint(arena, lineage->sources.index, node->project),
+                        other ? sha256_hex(arena, other, strlen(other)) : "");
+}
+
+static Rendered rendered_copy(Arena *arena, const Rendered *rendered)
+{
+    size_t count = rendered->spans.count, size = count * sizeof(RenderSpan);
+    return (Rendered){arena_strdup(arena, rendered->sql),
+                      {arena_grow(arena, rendered->spans.items, size, size), count, count}};
+}
+
+static void keep_text(Lineage *lineage, LineageNode *node, NodeText text)
+{
+    const char *key = text_key(lineage, node);
+    LOCKED(&lineage_cache_lock);
+    Arena *arena = &lineage->cache->arena;
+    NodeText *kept = NEW(arena, NodeText);
+    *kept = (NodeText){rendered_copy(arena, &text.full), rendered_copy(arena, &text.incremental),
+                       arena_strdup(arena, text.token)};
+    cache_put(lineage->cache, key, kept);
+    node->work->text = kept;
+}
+
+static bool recall_text(Lineage *lineage, LineageNode *node)
+{
+    const char *key = text_key(lineage, node);
+    LOCKED(&lineage_cache_lock);
+    const NodeText *text = cache_get(lineage->cache, key);
+    if (text && (!text->token || text_is(text->token, artifacts_token(lineage))))
+        node->work->text = text;
+    return node->work->text;
+}
+
+static void keep_compiled(Lineage *lineage, LineageNode *node, const char *compiled)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    const char *source = node_source(lineage, node);
+    Rendered aligned = source ? render_align(&scratch, source, compiled) : (Rendered){compiled};
+    keep_text(lineage, node, (NodeText){aligned, .token = artifacts_token(lineage)});
+}
+
+static bool take_from_manifest(Lineage *lineage, LineageNode *node)
+{
+    const char *compiled =
+        node->artifact ? node_compiled_code(lineage->arena, node->artifact) : NULL;
+    if (!compiled || !*compiled ||
+        (node->project &&
+         (!manifest_has_file(lineage, node) || !macros_are_current(lineage, node->artifact) ||
+          vars_may_differ(lineage, node_source(lineage, node)))))
+        return false;
+    keep_compiled(lineage, node, compiled);
+    return true;
+}
+
+static Error *render_natively(Lineage *lineage, LineageNode *node)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    const ProjectIndex *index = lineage->sources.index;
+    const ProjectNode *project = node->project;
+    const char *other = other_text(lineage, node);
+    RenderOptions options = {INCREMENTAL_NO, true, stand_in_relation, lineage};
+    NodeText text = {0};
+    Error *error = render_node(&scratch, index, project, other, &options, &text.full);
+    if (error)
+        return error_copy(lineage->arena, error);
+    options.incremental = INCREMENTAL_YES;
+    if (!text_is(project->materialized, "incremental") ||
+        render_node(&scratch, index, project, other, &options, &text.incremental) ||
+        text_is(text.incremental.sql, text.full.sql))
+        text.incremental = (Rendered){0};
+    keep_text(lineage, node, text);
+    return NULL;
+}
+
+/* True if only dbt can give its text. */
+static bool find_text(Lineage *lineage, LineageNode *node)
+{
+    if (node->project ? node->project->python : text_is(node->artifact->language, "python")) {
+        node->work->problem = "it is a Python model";
+        return false;
+    }
+    if (recall_text(lineage, node))
+        return false;
+    Error *error = node->project ? render_natively(lineage, node) : NULL;
+    bool declined = !node->project || (error && render_declined(error));
+    if (!declined || take_from_manifest(lineage, node)) {
+        node->work->problem = error && !declined ? error->message : NULL;
+        return false;
+    }
+    node->work->problem =
+        error ? arena_printf(lineage->arena, "only dbt can compile it (%s); run dbt compile",
+                             error->message)
+              : "the manifest has no compiled SQL for it; run dbt compile";
+    return error && lineage->sources.ask_dbt && !other_text(lineage, node);
+}
+
+static bool is_named_in(Lineage *lineage, const Error *error, const LineageNode *node)
+{
+    return strstr(error->message, node->file) || strstr(error->message, node->id) ||
+           strstr(error->message, arena_printf(lineage->arena, " %s ", node->project->name));
+}
+
+/* dbt stops at the first node that it cannot compile. Gives those that deserve another try. */
+static LineageNodes compile(Lineage *lineage, const LineageNodes *nodes)
+{
+    const char *dir = lineage->sources.index->project->dir;
+    FoundPath located;
+    bool is_copy = project_locate(lineage->arena, &located) || !text_is(located.path, dir);
+    DbtCompile request = {.project_dir = is_copy ? dir : NULL, .full_refresh = true};
+    for (size_t i = 0; i < nodes->count; i++)
+        PUSH(lineage->arena, &request.paths, nodes->items[i]->file);
+    Json *sql_by_id = NULL;
+    Error *error = dbt_compile_nodes(lineage->call, &request, &sql_by_id);
+    Map compiled = {0};
+    EACH_MEMBER (id, sql, sql_by_id)
+        map_put(lineage->arena, &compiled, id, yyjson_mut_get_str(sql));
+    LineageNodes others = {0};
+    bool found_culprit = false;
+    for (size_t i = 0; i < nodes->count; i++) {
+        LineageNode *node = nodes->items[i];
+        const char *sql = map_get(&compiled, node->id);
+        node->work->problem = sql ? NULL
+                                  : arena_printf(lineage->arena, "dbt did not compile it%s%s",
+                                                 error ? ": " : "", error ? error->message : "");
+        if (sql)
+            keep_compiled(lineage, node, sql);
+        else if (error && is_named_in(lineage, error, node))
+            found_culprit = true;
+        else
+            PUSH(lineage->arena, &others, node);
+    }
+    return found_culprit ? others : (LineageNodes){0};
+}
+
+Error *gather_texts(Lineage *lineage, const LineageNodes *nodes)
+{
+    LineageNodes for_dbt = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        LineageNode *node = nodes->items[i];
+        TRY(call_check_cancelled(lineage->call));
+        if (!node->work->resolved && node_has_query(node) && find_text(lineage, node))
+            PUSH(lineage->arena, &for_dbt, node);
+    }
+    for (size_t round = 0; for_dbt.count && round < MOST_COMPILES; round++)
+        for_dbt = compile(lineage, &for_dbt);
+    return call_check_cancelled(lineage->call);
+}

@@ -1,0 +1,225 @@
+#include <string.h>
+
+#include "analysis/trace.h"
+#include "base/buf.h"
+#include "base/file.h"
+#include "base/setting.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "registry/handler.h"
+#include "tools/artifacts/active.h"
+#include "tools/artifacts/answers.h"
+
+enum { SIDE_LIST_BYTES = 3500, DEEPEST_INDENT = 40 };
+
+static const char *const kinds[] = {"copy", "derived", "condition"};
+static const char *const throughs[] = {"column", "rows", "unresolved"};
+
+/* The project's files, unless the call or the caller has chosen other artifacts. */
+static Error *open_lineage(Call *call, Lineage **out)
+{
+    Arena *arena = call->arena;
+    RootViews cached = {0};
+    const char *root = workspace_status(arena, caller_workspace(call), &cached).target;
+    const Project *project;
+    if (!arg_str(call, "target") && !project_open(arena, &project) &&
+        (!root || text_is(path_absolute(arena, NULL, root), project->target_dir.path))) {
+        const ProjectIndex *index;
+        TRY(project_index(arena, &index));
+        *out =
+            lineage_of_project(call, index, call->door != DOOR_HTTP && !setting_bool("read_only"));
+        return NULL;
+    }
+    const Snapshot *snapshot;
+    TRY(active_snapshot(call, &snapshot));
+    *out = lineage_open(call, (LineageSources){.snapshot = snapshot});
+    return NULL;
+}
+
+static const char *full_name(Arena *arena, const TraceColumn *column)
+{
+    return arena_printf(arena, "%s.%s", column->node->label, column->name);
+}
+
+static Json *edge_json(Call *call, const TraceEdge *edge, bool is_mention)
+{
+    JsonDoc *doc = call->doc;
+    Json *item = json_object(doc);
+    const LineageNode *reader = edge->to->node;
+    json_put_str(doc, item, "from", full_name(call->arena, edge->from));
+    if (is_mention) {
+        json_put_str(doc, item, "model", reader->label);
+    } else {
+        json_put_str(doc, item, "to", full_name(call->arena, edge->to));
+        json_put_str(doc, item, "kind", kinds[edge->input.kind]);
+        json_put_str(doc, item, "expression",
+                     lineage_expression(call->arena, reader, &edge->input));
+    }
+    json_put_str(doc, item, "file", reader->file);
+    json_put(doc, item, "line", edge->input.line ? yyjson_mut_int(doc, edge->input.line) : NULL);
+    return item;
+}
+
+static Json *effects_json(JsonDoc *doc, const TraceEffects *effects)
+{
+    Json *list = json_array(doc);
+    for (size_t i = 0; i < effects->count; i++) {
+        const TraceEffect *effect = &effects->items[i];
+        Json *item = json_add_object(doc, list);
+        json_put_str(doc, item, "name", effect->name);
+        json_put_str(doc, item, "model", effect->model);
+        json_put_str_if(doc, item, "column", effect->column);
+        json_put_str(doc, item, "through", throughs[effect->through]);
+    }
+    return list;
+}
+
+static Json *side_lists(Call *call, const Trace *trace)
+{
+    JsonDoc *doc = call->doc;
+    Json *lists = json_object(doc), *unresolved = json_put_array(doc, lists, "unresolved");
+    for (size_t i = 0; i < trace->unresolved.count; i++) {
+        const TraceGap *gap = &trace->unresolved.items[i];
+        Json *item = json_add_object(doc, unresolved);
+        json_put_str(doc, item, "model", gap->node->label);
+        json_put_str_if(doc, item, "column", gap->column);
+        json_put_str(doc, item, "reason", gap->reason);
+    }
+    Json *mentions = json_put_array(doc, lists, "mentions");
+    for (size_t i = 0; i < trace->mentions.count; i++)
+        json_add(mentions, edge_json(call, &trace->mentions.items[i], true));
+    json_put(doc, lists, "tests", effects_json(doc, &trace->tests));
+    json_put(doc, lists, "exposures", effects_json(doc, &trace->exposures));
+    return lists;
+}
+
+/* `offset` is for the edges alone, so that no page looks free of gaps. Gives the bytes used. */
+static size_t put_side_lists(Call *call, const Json *lists, Json *result)
+{
+    size_t used = 0;
+    bool is_whole = arg(call, "limit") || call->door == DOOR_CLI;
+    Json *counts = json_object(call->doc);
+    EACH_MEMBER (key, list, lists) {
+        Json *kept = json_put_array(call->doc, result, key);
+        size_t bytes = 0, total = yyjson_mut_arr_size(list);
+        EACH_ITEM (item, list)
+            if (is_whole || bytes < SIDE_LIST_BYTES) {
+                bytes += is_whole ? 0 : strlen(json_text(call->arena, item)) + 1;
+                json_add(kept, json_copy(call->doc, item));
+            }
+        if (yyjson_mut_arr_size(kept) < total)
+            call_note(call, "Showing %zu of %zu %s. With any limit, all of them are listed.",
+                      yyjson_mut_arr_size(kept), total, key);
+        json_put_int(call->doc, counts, key, (int64_t)total);
+        used += bytes;
+    }
+    json_put(call->doc, result, "counts", counts);
+    return used;
+}
+
+typedef struct {
+    Buf text;
+    const Trace *trace;
+    Map drawn;
+} Tree;
+
+static const TraceColumn *far_end(const Tree *tree, const TraceEdge *edge)
+{
+    return tree->trace->direction == GRAPH_UPSTREAM ? edge->from : edge->to;
+}
+
+static void draw_edge(Tree *tree, const TraceEdge *edge)
+{
+    Arena *arena = tree->text.arena;
+    const LineageNode *reader = edge->to->node;
+    const char *expression = lineage_expression(arena, reader, &edge->input);
+    buf_printf(&tree->text, "%s  %s", full_name(arena, far_end(tree, edge)),
+               kinds[edge->input.kind]);
+    if (expression && edge->input.kind != FLOW_COPY)
+        buf_printf(&tree->text, ": %s", expression);
+    if (reader->file && edge->input.line)
+        buf_printf(&tree->text, "  %s:%d", reader->file, edge->input.line);
+    else if (reader->file)
+        buf_printf(&tree->text, "  %s", reader->file);
+}
+
+typedef struct {
+    const TraceEdge *edge;
+    const char *indent;
+    size_t depth;
+    bool is_last;
+} Branch;
+typedef VEC(Branch) Branches;
+
+static void push_branches(Tree *tree, Branches *stack, const TraceColumn *column,
+                          const char *indent, size_t depth)
+{
+    for (size_t i = column->edges.count; i--;)
+        PUSH(tree->text.arena, stack,
+             (Branch){column->edges.items[i], indent, depth, i + 1 == column->edges.count});
+}
+
+static void draw_tree(Tree *tree, const TraceColumn *root)
+{
+    Arena *arena = tree->text.arena;
+    Branches stack = {0};
+    buf_printf(&tree->text, "%s\n", full_name(arena, root));
+    push_branches(tree, &stack, root, "", 0);
+    while (stack.count) {
+        Branch branch = stack.items[--stack.count];
+        const TraceColumn *next = far_end(tree, branch.edge);
+        buf_printf(&tree->text, "%s%s ", branch.indent, branch.is_last ? "└─" : "├─");
+        draw_edge(tree, branch.edge);
+        bool leads_on = next->edges.count && (branch.edge->input.kind != FLOW_CONDITION ||
+                                              tree->trace->direction == GRAPH_DOWNSTREAM);
+        bool is_new = leads_on && map_add(arena, &tree->drawn, full_name(arena, next));
+        buf_puts(&tree->text, leads_on && !is_new ? "  (see above)\n" : "\n");
+        const char *deeper = branch.depth >= DEEPEST_INDENT ? "" : branch.is_last ? "   " : "│  ";
+        if (is_new)
+            push_branches(tree, &stack, next, arena_printf(arena, "%s%s", branch.indent, deeper),
+                          branch.depth + 1);
+    }
+}
+
+static const char *drawing(Call *call, const Trace *trace, const Json *lists)
+{
+    Tree tree = {{.arena = call->arena}, trace};
+    for (size_t i = 0; i < trace->starts.count; i++)
+        draw_tree(&tree, trace->starts.items[i]);
+    Json *shown = json_object(call->doc);
+    EACH_MEMBER (key, list, lists)
+        if (yyjson_mut_arr_size(list))
+            json_put(call->doc, shown, key, json_copy(call->doc, list));
+    if (yyjson_mut_obj_size(shown))
+        buf_printf(&tree.text, "\n%s", result_text(call->arena, shown));
+    return terminal_safe(call->arena, buf_text(&tree.text));
+}
+
+Error *tool_column_lineage(Call *call, Json **out)
+{
+    Lineage *lineage;
+    LineageNode *node;
+    Trace trace;
+    TRY(open_lineage(call, &lineage));
+    TRY(lineage_find(lineage, arg_str(call, "model"), &node));
+    const char *direction = arg_str(call, "direction");
+    TRY(trace_columns(call, lineage, node, arg_str(call, "column"),
+                      text_is(direction, "upstream") ? GRAPH_UPSTREAM : GRAPH_DOWNSTREAM,
+                      (size_t)arg_int(call, "depth", 0), &trace));
+    *out = json_object(call->doc);
+    json_put_str(call->doc, *out, "model", node->label);
+    json_put_str(call->doc, *out, "direction", direction);
+    Json *lists = side_lists(call, &trace);
+    Page page = page_open(call, trace.edges.count);
+    size_t used = put_side_lists(call, lists, *out);
+    page.bytes_left -= used < page.bytes_left ? used : page.bytes_left;
+    while (page_wants(&page))
+        page_add(&page, edge_json(call, trace.edges.items[page.next], false));
+    page_put(&page, *out, "edges");
+    if (trace.cut_by_depth)
+        call_note(call, "The trace stops at the given depth; more may lie beyond it.");
+    put_notes(call, *out);
+    if (call->door == DOOR_CLI && !arg(call, "limit") && !arg_int(call, "offset", 0))
+        call->display = drawing(call, &trace, lists);
+    return NULL;
+}
