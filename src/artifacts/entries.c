@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 enum {
     WINDOW_BYTES = 128 << 10, /* small enough to stay in the processor's cache */
@@ -17,7 +18,7 @@ enum {
 typedef struct {
     Arena *errors, *scratch;
     JsonSpan file;
-    size_t at;
+    size_t at, stop_at;
     char *window;
     size_t window_start, window_end, window_capacity;
     void *values;
@@ -26,6 +27,8 @@ typedef struct {
     EntryVisitor *visit;
     void *context;
 } Reader;
+
+static Error stopped; /* not a failure: the reader has come to the next stretch */
 
 /* A parse in place makes one allocation, so one block serves every entry in turn. */
 static void *grow_values(void *context, void *old, size_t old_size, size_t size)
@@ -133,6 +136,7 @@ static Error *read_value(Reader *reader, Entry *entry)
                         "the value at byte %zu is nested more than %d deep", reader->at,
                         NESTING_LIMIT);
         entry->span = (JsonSpan){reader->file.text + reader->at, reached};
+        entry->copy = reader->window + (reader->at - reader->window_start);
         reader->at += reached;
         return NULL;
     }
@@ -164,20 +168,27 @@ static Error *read_element(Reader *reader)
 
 static Error *read_member(Reader *reader)
 {
+    if (peek(reader) && reader->at >= reader->stop_at)
+        return &stopped;
     TRY(read_key(reader, &reader->key));
     return read_item(reader, buf_text(&reader->key));
+}
+
+static Error *read_rest(Reader *reader, char closing, Error *(*read_one)(Reader *))
+{
+    while (take(reader, ','))
+        TRY(read_one(reader));
+    return take(reader, closing)
+               ? NULL
+               : malformed(reader, reader->at, "expected a comma or a closing bracket");
 }
 
 static Error *read_until(Reader *reader, char closing, Error *(*read_one)(Reader *))
 {
     if (take(reader, closing))
         return NULL;
-    do
-        TRY(read_one(reader));
-    while (take(reader, ','));
-    return take(reader, closing)
-               ? NULL
-               : malformed(reader, reader->at, "expected a comma or a closing bracket");
+    TRY(read_one(reader));
+    return read_rest(reader, closing, read_one);
 }
 
 static Error *read_section(Reader *reader)
@@ -205,20 +216,92 @@ static Error *not_an_object(Reader *reader)
                 "it is not a dbt artifact: no JSON object starts at byte %zu", reader->at);
 }
 
+static Error *read_from(Reader *reader, const Stretch *stretch)
+{
+    reader->at = stretch->start;
+    if (stretch->section) {
+        buf_puts(&reader->section, stretch->section);
+        TRY(read_until(reader, '}', read_member));
+        TRY(read_rest(reader, '}', read_section));
+    } else {
+        reader->at += text_starts(reader->file.text, "\xEF\xBB\xBF") ? 3 : 0;
+        if (!take(reader, '{'))
+            return not_an_object(reader);
+        TRY(read_until(reader, '}', read_section));
+    }
+    peek(reader);
+    return reader->at == reader->file.length
+               ? NULL
+               : malformed(reader, reader->at, "text follows the last brace");
+}
+
+typedef struct {
+    Arena arena;
+    Error *error;
+    bool arrived;
+} Outcome;
+
+typedef struct {
+    JsonSpan file;
+    EntryVisitor *visit;
+    const Stretch *stretches;
+    size_t count;
+    Outcome *outcomes;
+} Reading;
+
+static void read_stretch(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const Reading *reading = context;
+    const Stretch *stretch = &reading->stretches[index];
+    const Stretch *next = index + 1 < reading->count ? stretch + 1 : NULL;
+    Outcome *outcome = &reading->outcomes[index];
+    AUTO(arena_release) Arena scratch = {0};
+    Reader reader = {
+        .errors = &outcome->arena,
+        .scratch = &scratch,
+        .file = reading->file,
+        .stop_at = next ? next->start : SIZE_MAX,
+        .section.arena = &scratch,
+        .key.arena = &scratch,
+        .visit = reading->visit,
+        .context = stretch->context,
+    };
+    Error *error = read_from(&reader, stretch);
+    outcome->error = error == &stopped ? NULL : error;
+    outcome->arrived = !next || (error == &stopped && reader.at == next->start &&
+                                 text_is(buf_text(&reader.section), next->section));
+}
+
+Error *entries_read_stretches(Arena *arena, JsonSpan file, EntryVisitor *visit,
+                              const Stretch *stretches, size_t count, bool *proved)
+{
+    Reading reading = {file, visit, stretches, count, NEW_ARRAY(arena, Outcome, count)};
+    parallel_for(count, read_stretch, &reading);
+    Error *error = NULL;
+    *proved = true;
+    for (size_t i = 0; i < count; i++) {
+        if (*proved && !error) {
+            error = error_copy(arena, reading.outcomes[i].error);
+            *proved = reading.outcomes[i].arrived;
+        }
+        arena_release(&reading.outcomes[i].arena);
+    }
+    return error;
+}
+
 Error *entries_read(Arena *arena, JsonSpan file, EntryVisitor *visit, void *context)
 {
-    AUTO(arena_release) Arena scratch = {0};
-    Reader reader = {.errors = arena, .scratch = &scratch, .file = file, .visit = visit};
-    reader.context = context;
-    reader.section.arena = reader.key.arena = &scratch;
-    if (file.length >= 3 && memcmp(file.text, "\xEF\xBB\xBF", 3) == 0)
-        reader.at = 3;
-    if (!take(&reader, '{'))
-        return not_an_object(&reader);
-    TRY(read_until(&reader, '}', read_section));
-    peek(&reader);
-    return reader.at == file.length ? NULL
-                                    : malformed(&reader, reader.at, "text follows the last brace");
+    bool proved;
+    return entries_read_stretches(arena, file, visit, &(Stretch){.context = context}, 1, &proved);
+}
+
+JsonSpan entry_string(Arena *arena, const Entry *entry, yyjson_val *string)
+{
+    const char *text = yyjson_get_str(string), *written = entry->span.text + (text - entry->copy);
+    size_t length = yyjson_get_len(string);
+    return (JsonSpan){memcmp(text, written, length) ? arena_strndup(arena, text, length) : written,
+                      length};
 }
 
 const char *text_whole(Arena *arena, const char *bytes, size_t length)

@@ -178,8 +178,6 @@ static Error *judge_files(Call *call, Owner *owner, const Load *load)
         if (error)
             owner->snapshot.files[kind] =
                 (ArtifactInfo){.problem = arena_strdup(owner->arenas, error->message)};
-        else
-            owner->snapshot.files[kind].present = load->listing->files[kind] != NULL;
     }
     return NULL;
 }

@@ -1,236 +1,187 @@
-/* manifest.json to nodes and their graph. */
+/* manifest.json to nodes and their graph: cut it into stretches, read them at once, join them. */
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "artifacts/parse.h"
+#include "artifacts/stretch.h"
 #include "base/crypto.h"
 #include "base/text.h"
+#include "base/thread.h"
 
-/* An id may be mentioned before its entry, or have none. So each gets a node when first seen, which
- * stays without a type until it is defined. */
-typedef struct {
-    DbtNode *parent, *child;
-} Link;
-typedef VEC(Link) Links;
+enum { SHORTEST_STRETCH = 1 << 20, MOST_STRETCHES = 32, LOOK_AHEAD = 8 };
 
 typedef struct {
     FileParse *file;
     Snapshot *snapshot;
-    Arena *arena, *scratch;
-    Map field_by_key;
-    Links mapped, declared; /* from parent_map, and from depends_on */
-    const char *project_id;
+    Arena *scratch;
+    VEC(Stretch) stretches;
 } Manifest;
 
-typedef enum { AS_TEXT, AS_SHARED_TEXT, AS_VALUE } FieldUse;
-
-/* The members that take more than copying. */
-typedef struct {
-    yyjson_val *config, *checksum, *depends_on, *tags, *test_metadata, *attached_node;
-} Nested;
-
-typedef struct {
-    const char *key;
-    FieldUse use;
-    size_t offset; /* in DbtNode, or for AS_VALUE in Nested */
-} Field;
-
-static const Field FIELDS[] = {
-    {"name", AS_TEXT, offsetof(DbtNode, name)},
-    {"resource_type", AS_SHARED_TEXT, offsetof(DbtNode, type)},
-    {"package_name", AS_SHARED_TEXT, offsetof(DbtNode, package)},
-    {"path", AS_TEXT, offsetof(DbtNode, path)},
-    {"original_file_path", AS_TEXT, offsetof(DbtNode, original_file_path)},
-    {"patch_path", AS_TEXT, offsetof(DbtNode, patch_path)},
-    {"description", AS_TEXT, offsetof(DbtNode, description)},
-    {"database", AS_SHARED_TEXT, offsetof(DbtNode, database)},
-    {"schema", AS_SHARED_TEXT, offsetof(DbtNode, schema)},
-    {"alias", AS_TEXT, offsetof(DbtNode, alias)},
-    {"identifier", AS_TEXT, offsetof(DbtNode, alias)},
-    {"relation_name", AS_TEXT, offsetof(DbtNode, relation_name)},
-    {"language", AS_SHARED_TEXT, offsetof(DbtNode, language)},
-    {"source_name", AS_SHARED_TEXT, offsetof(DbtNode, source_name)},
-    {"version", AS_TEXT, offsetof(DbtNode, version)},
-    {"latest_version", AS_TEXT, offsetof(DbtNode, latest_version)},
-    {"column_name", AS_TEXT, offsetof(DbtNode, column_name)},
-    {"config", AS_VALUE, offsetof(Nested, config)},
-    {"checksum", AS_VALUE, offsetof(Nested, checksum)},
-    {"depends_on", AS_VALUE, offsetof(Nested, depends_on)},
-    {"tags", AS_VALUE, offsetof(Nested, tags)},
-    {"test_metadata", AS_VALUE, offsetof(Nested, test_metadata)},
-    {"attached_node", AS_VALUE, offsetof(Nested, attached_node)},
-};
-
-static const char *const VERTEX_SECTIONS[] = {
-    "nodes",      "macros",        "sources",   "exposures",       "metrics",
-    "unit_tests", "saved_queries", "functions", "semantic_models",
-};
-
-static DbtNode *node_called(Manifest *manifest, const char *id, size_t length)
+static Gathered *gathered_by(const Manifest *manifest, size_t stretch)
 {
-    DbtNode *node = map_getn(&manifest->snapshot->by_id, id, length);
-    if (!node) {
-        node = NEW(manifest->arena, DbtNode);
-        node->id = arena_strndup(manifest->arena, id, length);
-        *map_place(manifest->arena, &manifest->snapshot->by_id, node->id, length) = node;
+    return manifest->stretches.items[stretch].context;
+}
+
+/* If the text at this brace reads like `}, "model.x": {`, the start of that key. */
+static Stretch guess_at(const char *file, const char *brace)
+{
+    static const char *const SECTIONS[][2] = {
+        {"\"model.", "nodes"},    {"\"test.", "nodes"},   {"\"seed.", "nodes"},
+        {"\"source.", "sources"}, {"\"macro.", "macros"},
+    };
+    static const char BLANKS[] = " \t\r\n";
+    const char *comma = brace + 1 + strspn(brace + 1, BLANKS);
+    const char *key = *comma == ',' ? comma + 1 + strspn(comma + 1, BLANKS) : "";
+    for (size_t i = 0; *key == '"' && i < COUNT_OF(SECTIONS); i++) {
+        const char *end = text_starts(key, SECTIONS[i][0]) ? strchr(key + 1, '"') : NULL;
+        if (end && end[1] == ':' && end[2 + strspn(end + 2, BLANKS)] == '{')
+            return (Stretch){(size_t)(key - file), SECTIONS[i][1]};
     }
-    return node;
+    return (Stretch){0};
 }
 
-static DbtNode *node_named_by(Manifest *manifest, yyjson_val *id)
+static Stretch guess_between(JsonSpan file, size_t from, size_t to)
 {
-    return yyjson_is_str(id) ? node_called(manifest, yyjson_get_str(id), yyjson_get_len(id)) : NULL;
+    const char *end = file.text + to;
+    for (const char *at = file.text + from; (at = memchr(at, '}', (size_t)(end - at))); at++) {
+        Stretch guess = guess_at(file.text, at);
+        if (guess.section)
+            return guess;
+    }
+    return (Stretch){0};
 }
 
-static void link_parents(Manifest *manifest, Links *links, DbtNode *child, yyjson_val *ids)
+static Error *read_in_stretches(Manifest *manifest, size_t count, bool *proved)
 {
-    yyjson_arr_iter each = yyjson_arr_iter_with(ids);
-    for (yyjson_val *id; (id = yyjson_arr_iter_next(&each));)
-        if (yyjson_is_str(id))
-            PUSH(manifest->scratch, links, (Link){node_named_by(manifest, id), child});
-}
-
-static Nested read_fields(Manifest *manifest, DbtNode *node, yyjson_val *entry)
-{
-    Nested nested = {0};
-    yyjson_obj_iter each = yyjson_obj_iter_with(entry);
-    for (yyjson_val *key; (key = yyjson_obj_iter_next(&each));) {
-        const Field *field =
-            map_getn(&manifest->field_by_key, yyjson_get_str(key), yyjson_get_len(key));
-        yyjson_val *value = yyjson_obj_iter_get_val(key);
-        if (!field)
+    FileParse *file = manifest->file;
+    size_t length = file->text.length / count;
+    for (size_t i = 0; i < count; i++) {
+        Stretch stretch =
+            i ? guess_between(file->text, i * length, (i + 1) * length) : (Stretch){0};
+        if (i && !stretch.section)
             continue;
-        if (field->use == AS_VALUE)
-            *(yyjson_val **)((char *)&nested + field->offset) = value;
+        stretch.context = gathered_new(file->arena);
+        PUSH(manifest->scratch, &manifest->stretches, stretch);
+    }
+    return entries_read_stretches(file->arena, file->text, gather_entry, manifest->stretches.items,
+                                  manifest->stretches.count, proved);
+}
+
+static Error *read_manifest(Manifest *manifest)
+{
+    size_t count = manifest->file->text.length / SHORTEST_STRETCH + 1;
+    bool proved;
+    TRY(read_in_stretches(manifest, count < MOST_STRETCHES ? count : MOST_STRETCHES, &proved));
+    if (proved)
+        return NULL;
+    while (manifest->stretches.count)
+        gathered_release(gathered_by(manifest, --manifest->stretches.count));
+    return read_in_stretches(manifest, 1, &proved);
+}
+
+static void join_stretch(Manifest *manifest, const Gathered *gathered)
+{
+    Arena *arena = manifest->file->arena;
+    Snapshot *snapshot = manifest->snapshot;
+    if (gathered->metadata.schema_url)
+        manifest->file->metadata = gathered->metadata;
+    for (size_t i = 0; i < gathered->disabled.count; i++)
+        PUSH(arena, &snapshot->disabled, gathered->disabled.items[i]);
+    for (size_t i = 0; i < gathered->nodes.count; i++) {
+        DbtNode *node = gathered->nodes.items[i];
+        void **place = map_place(arena, &snapshot->by_id, node->id, strlen(node->id));
+        if (*place)
+            *(DbtNode *)*place = *node; /* as in any JSON object, the later of two keys wins */
         else
-            *(const char **)((char *)node + field->offset) =
-                field->use == AS_TEXT ? value_text(manifest->arena, value)
-                                      : pool_value(&manifest->file->pool, value);
-    }
-    return nested;
-}
-
-static Strings read_tags(Manifest *manifest, yyjson_val *list)
-{
-    Strings tags = {0};
-    yyjson_arr_iter each = yyjson_arr_iter_with(list);
-    for (yyjson_val *value; (value = yyjson_arr_iter_next(&each));) {
-        const char *tag = pool_value(&manifest->file->pool, value);
-        if (tag)
-            PUSH(manifest->arena, &tags, tag);
-    }
-    return tags;
-}
-
-static const DbtNode *read_tested(Manifest *manifest, const Nested *nested)
-{
-    if (yyjson_get_len(nested->attached_node))
-        return node_named_by(manifest, nested->attached_node);
-    yyjson_arr_iter each = yyjson_arr_iter_with(yyjson_obj_get(nested->depends_on, "nodes"));
-    for (yyjson_val *id; (id = yyjson_arr_iter_next(&each));)
-        if (yyjson_is_str(id) && !text_starts(yyjson_get_str(id), "test.") &&
-            !text_starts(yyjson_get_str(id), "unit_test."))
-            return node_named_by(manifest, id);
-    return NULL;
-}
-
-static void define_node(Manifest *manifest, const Entry *entry)
-{
-    TextPool *pool = &manifest->file->pool;
-    DbtNode *node = node_called(manifest, entry->key, strlen(entry->key));
-    if (!node->type)
-        PUSH(manifest->arena, &manifest->snapshot->nodes, node);
-    *node = (DbtNode){.id = node->id, .json = entry->span};
-    Nested nested = read_fields(manifest, node, entry->value);
-    node->name = node->name ? node->name : node->id;
-    node->type = node->type ? node->type : type_of_id(pool, node->id);
-    node->materialized = pool_value(pool, yyjson_obj_get(nested.config, "materialized"));
-    node->checksum = member_text(manifest->arena, nested.checksum, "checksum");
-    node->test_name = pool_value(pool, yyjson_obj_get(nested.test_metadata, "name"));
-    node->tags = read_tags(manifest, nested.tags);
-    if (node_is_test(node))
-        node->tested = read_tested(manifest, &nested);
-    if (node_is(node, "macro"))
-        return;
-    link_parents(manifest, &manifest->declared, node, yyjson_obj_get(nested.depends_on, "nodes"));
-    link_parents(manifest, &manifest->declared, node, yyjson_obj_get(nested.depends_on, "macros"));
-}
-
-static void read_metadata(Manifest *manifest, const Entry *entry)
-{
-    if (text_is(entry->key, "project_name"))
-        manifest->snapshot->project_name = value_text(manifest->arena, entry->value);
-    else if (text_is(entry->key, "project_id"))
-        manifest->project_id = value_text(manifest->scratch, entry->value);
-    else if (text_is(entry->key, "adapter_type"))
-        manifest->snapshot->adapter_type = value_text(manifest->arena, entry->value);
-}
-
-static void visit(void *context, const Entry *entry)
-{
-    Manifest *manifest = context;
-    if (!entry->key || !*entry->key)
-        return;
-    if (yyjson_is_obj(entry->value)) {
-        for (size_t i = 0; i < COUNT_OF(VERTEX_SECTIONS); i++)
-            if (text_is(entry->section, VERTEX_SECTIONS[i])) {
-                define_node(manifest, entry);
-                return;
-            }
-    } else if (text_is(entry->section, "parent_map")) {
-        link_parents(manifest, &manifest->mapped,
-                     node_called(manifest, entry->key, strlen(entry->key)), entry->value);
-    } else if (text_is(entry->section, "disabled")) {
-        PUSH(manifest->arena, &manifest->snapshot->disabled,
-             arena_strdup(manifest->arena, entry->key));
-    } else if (text_is(entry->section, "metadata")) {
-        read_metadata(manifest, entry);
+            PUSH(arena, &snapshot->nodes, *place = node);
     }
 }
+
+typedef struct {
+    const char *id;
+    DbtNode *node;
+} Keyed;
 
 static int by_id(const void *left, const void *right)
 {
-    return strcmp((*(DbtNode *const *)left)->id, (*(DbtNode *const *)right)->id);
+    return strcmp(((const Keyed *)left)->id, ((const Keyed *)right)->id);
 }
 
 static void number_nodes(Manifest *manifest)
 {
     Snapshot *snapshot = manifest->snapshot;
-    if (snapshot->nodes.count)
-        qsort((void *)snapshot->nodes.items, snapshot->nodes.count, sizeof(DbtNode *), by_id);
+    Keyed *sorted = NEW_ARRAY(manifest->scratch, Keyed, snapshot->nodes.count);
+    for (size_t i = 0; i < snapshot->nodes.count; i++)
+        sorted[i] = (Keyed){snapshot->nodes.items[i]->id, snapshot->nodes.items[i]};
+    qsort(sorted, snapshot->nodes.count, sizeof *sorted, by_id);
     for (Vertex vertex = 0; vertex < snapshot->nodes.count; vertex++) {
-        DbtNode *node = snapshot->nodes.items[vertex];
+        DbtNode *node = snapshot->nodes.items[vertex] = sorted[vertex].node;
         node->vertex = vertex;
-        if (node->tested && !node->tested->type)
-            node->tested = NULL;
         if (!node_is_refable(node) && !node_is(node, "source"))
             continue;
         void **place =
-            map_place(manifest->arena, &snapshot->by_name, node->name, strlen(node->name));
+            map_place(manifest->file->arena, &snapshot->by_name, node->name, strlen(node->name));
         node->namesake = *place;
         *place = node;
     }
 }
 
-static void add_edges(GraphEdges *edges, const Links *links)
+static DbtNode *node_called(const Manifest *manifest, JsonSpan id)
 {
-    for (const Link *link = links->items; link && link < links->items + links->count; link++)
-        if (link->parent->type && link->child->type)
-            edges->items[edges->count++] = (GraphEdge){link->parent->vertex, link->child->vertex};
+    return map_getn(&manifest->snapshot->by_id, id.text, id.length);
+}
+
+/* An edge to an unknown id is dropped. */
+static void resolve_ids(void *context, size_t stretch, size_t worker)
+{
+    (void)worker;
+    const Manifest *manifest = context;
+    Gathered *gathered = gathered_by(manifest, stretch);
+    for (size_t origin = 0; origin < EDGE_ORIGINS; origin++) {
+        const IdPairs *links = &gathered->links[origin];
+        for (size_t i = 0; i < links->count; i++) {
+            if (i + LOOK_AHEAD < links->count) /* these ids lie far apart, in the file's text */
+                __builtin_prefetch(links->items[i + LOOK_AHEAD].parent.text);
+            const DbtNode *parent = node_called(manifest, links->items[i].parent);
+            const DbtNode *child = node_called(manifest, links->items[i].child);
+            if (parent && child)
+                PUSH(&gathered->scratch, &gathered->edges[origin],
+                     (GraphEdge){parent->vertex, child->vertex});
+        }
+    }
+    for (size_t i = 0; i < gathered->tested.count; i++)
+        node_called(manifest, gathered->tested.items[i].child)->tested =
+            node_called(manifest, gathered->tested.items[i].parent);
+}
+
+static void build_graph(Manifest *manifest)
+{
+    parallel_for(manifest->stretches.count, resolve_ids, manifest);
+    GraphEdges edges = {0};
+    for (size_t origin = 0; origin < EDGE_ORIGINS; origin++) {
+        for (size_t stretch = 0; stretch < manifest->stretches.count; stretch++) {
+            const GraphEdges *found = &gathered_by(manifest, stretch)->edges[origin];
+            for (size_t i = 0; i < found->count; i++)
+                PUSH(manifest->scratch, &edges, found->items[i]);
+        }
+    }
+    manifest->snapshot->graph =
+        graph_build(manifest->file->arena, manifest->snapshot->nodes.count, &edges);
 }
 
 /* Before v10 the root project is known only by the MD5 of its name. */
 static const char *project_by_id(Manifest *manifest)
 {
     Map tried = {0};
-    for (size_t i = 0; manifest->project_id && i < manifest->snapshot->nodes.count; i++) {
+    for (size_t i = 0; manifest->file->metadata.project_id && i < manifest->snapshot->nodes.count;
+         i++) {
         const char *package = manifest->snapshot->nodes.items[i]->package;
         unsigned char digest[EVP_MAX_MD_SIZE];
         unsigned length = 0;
         if (package && map_add(manifest->scratch, &tried, package) &&
             EVP_Digest(package, strlen(package), digest, &length, EVP_md5(), NULL) &&
-            text_is(hex_encode(manifest->scratch, digest, length), manifest->project_id))
+            text_is(hex_encode(manifest->scratch, digest, length),
+                    manifest->file->metadata.project_id))
             return package;
     }
     return NULL;
@@ -240,18 +191,17 @@ Error *parse_manifest(FileParse *file)
 {
     AUTO(arena_release) Arena scratch = {0};
     Snapshot *snapshot = file->snapshot;
-    Manifest manifest = {file, snapshot, file->arena, &scratch};
-    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
-        map_put(&scratch, &manifest.field_by_key, FIELDS[i].key, &FIELDS[i]);
-    TRY(parse_artifact(file, visit, &manifest));
-
+    Manifest manifest = {file, snapshot, &scratch};
+    TRY(read_manifest(&manifest));
+    for (size_t i = 0; i < manifest.stretches.count; i++)
+        join_stretch(&manifest, gathered_by(&manifest, i));
+    TRY(metadata_check(file));
     number_nodes(&manifest);
-    GraphEdges edges = {
-        NEW_ARRAY(&scratch, GraphEdge, manifest.mapped.count + manifest.declared.count)};
-    add_edges(&edges, &manifest.mapped);
-    add_edges(&edges, &manifest.declared);
-    snapshot->graph = graph_build(file->arena, snapshot->nodes.count, &edges);
-    if (!snapshot->project_name)
-        snapshot->project_name = project_by_id(&manifest);
+    build_graph(&manifest);
+    for (size_t i = 0; i < manifest.stretches.count; i++)
+        arena_release(&gathered_by(&manifest, i)->scratch);
+    snapshot->adapter_type = file->metadata.adapter_type;
+    snapshot->project_name =
+        file->metadata.project_name ? file->metadata.project_name : project_by_id(&manifest);
     return NULL;
 }

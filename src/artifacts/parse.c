@@ -13,56 +13,52 @@ enum { OLDEST_MANIFEST = 7 };
 static const char *const SCHEMA_NAMES[ARTIFACT_KINDS] = {"manifest", "run-results", "catalog",
                                                          "sources"};
 
-typedef struct {
-    FileParse *file;
-    EntryVisitor *visit;
-    void *context;
-} Visit;
-
-/* Only the keys named here and by the visitors are kept, so `env` and `args` cannot leak. */
-static void visit_entry(void *context, const Entry *entry)
+void metadata_take(Arena *arena, Metadata *metadata, const Entry *entry)
 {
-    Visit *visit = context;
-    FileParse *file = visit->file;
-    if (text_is(entry->section, "metadata")) {
-        ArtifactInfo *info = &file->snapshot->files[file->kind];
-        const char **place = text_is(entry->key, "dbt_schema_version") ? &file->schema_url
-                             : text_is(entry->key, "dbt_version")      ? &info->dbt_version
-                             : text_is(entry->key, "generated_at")     ? &info->generated_at
-                             : text_is(entry->key, "invocation_id")    ? &info->invocation_id
-                                                                       : NULL;
-        if (place)
-            *place = value_text(file->arena, entry->value);
-    }
-    visit->visit(visit->context, entry);
+    const struct {
+        const char *key, **place;
+    } KEPT[] = {
+        {"dbt_schema_version", &metadata->schema_url}, {"dbt_version", &metadata->dbt_version},
+        {"generated_at", &metadata->generated_at},     {"invocation_id", &metadata->invocation_id},
+        {"project_name", &metadata->project_name},     {"project_id", &metadata->project_id},
+        {"adapter_type", &metadata->adapter_type},
+    };
+    if (!text_is(entry->section, "metadata"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++)
+        if (text_is(entry->key, KEPT[i].key))
+            *KEPT[i].place = value_text(arena, entry->value);
 }
 
-/* The URL ends like /dbt/manifest/v12.json. */
-static Error *check_schema(const FileParse *file)
+Error *metadata_check(FileParse *file)
 {
+    const char *url = file->metadata.schema_url; /* ends like /dbt/manifest/v12.json */
     const char *wanted = SCHEMA_NAMES[file->kind];
-    if (!file->schema_url)
+    if (!url)
         return fail(file->arena, ERR_FAILED,
                     "it is not a dbt %s file: metadata.dbt_schema_version is missing", wanted);
     const char *marker = arena_printf(file->arena, "/%s/v", wanted);
-    const char *found = strstr(file->schema_url, marker);
-    if (!found && !(file->kind == ARTIFACT_SOURCES && strstr(file->schema_url, "/freshness/v")))
+    const char *found = strstr(url, marker);
+    if (!found && !(file->kind == ARTIFACT_SOURCES && strstr(url, "/freshness/v")))
         return fail(file->arena, ERR_FAILED, "it is not a dbt %s file: its schema is %.200s",
-                    wanted, file->schema_url);
+                    wanted, url);
     long version = found ? strtol(found + strlen(marker), NULL, 10) : 0;
     if (file->kind == ARTIFACT_MANIFEST && version < OLDEST_MANIFEST)
         return hint(fail(file->arena, ERR_FAILED,
                          "manifest v%ld is too old: the oldest supported is v%d", version,
                          OLDEST_MANIFEST),
                     "Write it again with dbt 1.3 or later.");
+    file->snapshot->files[file->kind] =
+        (ArtifactInfo){true, file->metadata.dbt_version, file->metadata.generated_at,
+                       file->metadata.invocation_id};
     return NULL;
 }
 
-Error *parse_artifact(FileParse *file, EntryVisitor *visit, void *context)
+static Error *parse_artifact(FileParse *file, EntryVisitor *visit)
 {
     file->pool.arena = file->arena;
-    TRY(entries_read(file->arena, file->text, visit_entry, &(Visit){file, visit, context}));
-    return check_schema(file);
+    TRY(entries_read(file->arena, file->text, visit, file));
+    return metadata_check(file);
 }
 
 const char *type_of_id(TextPool *pool, const char *id)
@@ -113,6 +109,7 @@ static void add_result(FileParse *file, const Entry *entry)
 static void visit_run(void *context, const Entry *entry)
 {
     FileParse *file = context;
+    metadata_take(file->arena, &file->metadata, entry);
     Snapshot *snapshot = file->snapshot;
     if (text_is(entry->section, "elapsed_time") && yyjson_is_num(entry->value))
         snapshot->elapsed_seconds = yyjson_get_num(entry->value);
@@ -128,7 +125,7 @@ Error *parse_run_results(FileParse *file)
 {
     static const char *const COMPILING[] = {"compile", "generate", "docs", "show",
                                             "parse",   "list",     "ls"};
-    TRY(parse_artifact(file, visit_run, file));
+    TRY(parse_artifact(file, visit_run));
     file->snapshot->executed = true;
     for (size_t i = 0; i < COUNT_OF(COMPILING); i++)
         if (text_is_nocase(file->snapshot->command, COMPILING[i]))
@@ -139,6 +136,7 @@ Error *parse_run_results(FileParse *file)
 static void visit_sources(void *context, const Entry *entry)
 {
     FileParse *file = context;
+    metadata_take(file->arena, &file->metadata, entry);
     if (!is_result(entry))
         return;
     AUTO(arena_release) Arena scratch = {0};
@@ -156,7 +154,7 @@ static void visit_sources(void *context, const Entry *entry)
 
 Error *parse_sources(FileParse *file)
 {
-    Error *error = parse_artifact(file, visit_sources, file);
+    Error *error = parse_artifact(file, visit_sources);
     if (error)
         file->snapshot->measured.count = 0;
     return error;
@@ -165,6 +163,7 @@ Error *parse_sources(FileParse *file)
 static void visit_catalog(void *context, const Entry *entry)
 {
     FileParse *file = context;
+    metadata_take(file->arena, &file->metadata, entry);
     if (entry->key && yyjson_is_obj(entry->value) &&
         (text_is(entry->section, "nodes") || text_is(entry->section, "sources")))
         PUSH(file->arena, &file->tables,
@@ -173,7 +172,7 @@ static void visit_catalog(void *context, const Entry *entry)
 
 Error *parse_catalog(FileParse *file)
 {
-    Error *error = parse_artifact(file, visit_catalog, file);
+    Error *error = parse_artifact(file, visit_catalog);
     if (error)
         file->tables.count = 0;
     return error;

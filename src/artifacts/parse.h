@@ -3,6 +3,12 @@
 
 #include "artifacts/entries.h"
 
+/* Only these keys are kept, so nothing of `env` can leak. */
+typedef struct {
+    const char *schema_url, *dbt_version, *generated_at, *invocation_id;
+    const char *project_name, *project_id, *adapter_type;
+} Metadata;
+
 /* One file's share of the work. Each fills its own fields of the snapshot, from its own arena, so
  * the four can be parsed at once. */
 typedef struct {
@@ -11,12 +17,14 @@ typedef struct {
     Arena *arena;
     JsonSpan text;
     TextPool pool;
-    const char *schema_url;
+    Metadata metadata;
     VEC(Entry) tables; /* of a catalog: each key and span */
 } FileParse;
 
-/* Reads the metadata, gives every entry to `visit`, and refuses a foreign or too-old file. */
-MUST_USE Error *parse_artifact(FileParse *file, EntryVisitor *visit, void *context);
+/* Keeps the entry if it is one of the metadata's. */
+void metadata_take(Arena *arena, Metadata *metadata, const Entry *entry);
+/* Refuses a foreign or too-old file, by its metadata. */
+MUST_USE Error *metadata_check(FileParse *file);
 
 MUST_USE Error *parse_manifest(FileParse *file);
 MUST_USE Error *parse_run_results(FileParse *file);

@@ -5,8 +5,10 @@
 #include "artifacts/entries.h"
 #include "artifacts/spelling.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 enum { POINTS_EQUAL = 10, POINTS_NAME = 5, POINTS_PLACE = 2, POINTS_TAG = 3 };
+enum { BLOCK = 16, BATCH = 2048 };
 
 /* A node's name, id, package, path and tags in lower case, each after a newline. That is the order
  * of the scoring rules, so a term's first occurrence tells its points. */
@@ -16,7 +18,9 @@ typedef struct {
 } Record;
 
 typedef struct SearchIndex {
+    const Snapshot *snapshot;
     Record *records;
+    Arena *arenas; /* by worker */
     Spelling *spelling;
 } SearchIndex;
 
@@ -33,30 +37,55 @@ static char *add_line(char *end, const char *text)
     return stpcpy(end + 1, text);
 }
 
+/* In blocks of a fixed size, which the compiler turns into vector instructions. */
+static void lower_blocks(char *text, size_t size)
+{
+    for (char *block = text; block < text + size; block += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            block[i] = (char)(block[i] | ((unsigned char)(block[i] - 'A') < 26 ? 'a' - 'A' : 0));
+}
+
 static Record record_of(Arena *arena, const DbtNode *node)
 {
     size_t size = room_for(node->name) + room_for(node->id) + room_for(node->package) +
                   room_for(node->path) + sizeof "\n";
     for (size_t i = 0; i < node->tags.count; i++)
         size += room_for(node->tags.items[i]);
-    char *text = arena_alloc_raw(arena, size);
+    size = (size + BLOCK - 1) / BLOCK * BLOCK;
+    char *text = arena_alloc(arena, size);
     char *place = add_line(add_line(text, node->name), node->id);
     char *tags = add_line(add_line(place, node->package), node->path), *end = tags;
     for (size_t i = 0; i < node->tags.count; i++)
         end = add_line(end, node->tags.items[i]);
     add_line(end, "");
-    for (char *at = strpbrk(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"); at && at < end; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at += 'a' - 'A';
+    lower_blocks(text, size);
     return (Record){text, node->type, (uint32_t)(place - text), (uint32_t)(tags - text)};
+}
+
+static void index_batch(void *context, size_t batch, size_t worker)
+{
+    SearchIndex *index = context;
+    size_t end = (batch + 1) * BATCH, count = index->snapshot->nodes.count;
+    Arena arena = index->arenas[worker]; /* a copy, or the threads would share a cache line */
+    for (size_t i = batch * BATCH; i < end && i < count; i++)
+        index->records[i] = record_of(&arena, index->snapshot->nodes.items[i]);
+    index->arenas[worker] = arena;
+}
+
+static void release_arena(void *arena)
+{
+    arena_release(arena);
 }
 
 const SearchIndex *search_index_build(Arena *arena, const Snapshot *snapshot)
 {
     SearchIndex *index = NEW(arena, SearchIndex);
+    index->snapshot = snapshot;
     index->records = NEW_ARRAY(arena, Record, snapshot->nodes.count);
-    for (size_t i = 0; i < snapshot->nodes.count; i++)
-        index->records[i] = record_of(arena, snapshot->nodes.items[i]);
+    index->arenas = NEW_ARRAY(arena, Arena, parallel_workers());
+    for (size_t i = 0; i < parallel_workers(); i++)
+        arena_defer(arena, release_arena, &index->arenas[i]);
+    parallel_for(snapshot->nodes.count / BATCH + 1, index_batch, index);
     index->spelling = spelling_new(arena, snapshot);
     return index;
 }

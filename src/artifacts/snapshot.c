@@ -25,8 +25,7 @@ bool node_is_refable(const DbtNode *node)
 
 const DbtNode *snapshot_node(const Snapshot *snapshot, const char *id)
 {
-    const DbtNode *node = map_get(&snapshot->by_id, id);
-    return node && node->type ? node : NULL;
+    return map_get(&snapshot->by_id, id);
 }
 
 static const DbtNode *preferred(const Snapshot *snapshot, const DbtNode *found, const DbtNode *next)
