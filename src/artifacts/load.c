@@ -15,8 +15,11 @@
 
 enum { KEPT_FOLDERS = 3 };
 
-const char *const artifact_names[ARTIFACT_KINDS] = {"manifest.json", "run_results.json",
-                                                    "catalog.json", "sources.json"};
+static const char WRITE_A_MANIFEST[] =
+    "Run `dbt parse` or `dbt build`, or name the folder that holds manifest.json.";
+
+static const char *const FILE_NAMES[ARTIFACT_KINDS] = {"manifest.json", "run_results.json",
+                                                       "catalog.json", "sources.json"};
 
 typedef struct Owner {
     Snapshot snapshot;            /* first, so that a snapshot's address is its owner's */
@@ -105,19 +108,21 @@ static Error *no_manifest(Call *call, const char *location)
                          "%s has Parquet artifacts, which are not read, but no manifest.json",
                          location),
                     "Run dbt without --no-write-json.");
-    return hint(error, "Run `dbt parse` or `dbt build`, or name the folder that holds the file.");
+    return hint(error, WRITE_A_MANIFEST);
 }
 
 static Error *list_root(Call *call, const char *root, Listing *listing)
 {
     Objects found = {0};
     TRY(objects_open(call->arena, root, NULL, &listing->root));
-    TRY(objects_find(call, listing->root, artifact_names, ARTIFACT_KINDS, &found));
+    Error *error = objects_find(call, listing->root, FILE_NAMES, ARTIFACT_KINDS, &found);
+    if (error)
+        return error->code == ERR_NOT_FOUND && !error->hint ? hint(error, WRITE_A_MANIFEST) : error;
     Buf token = {.arena = call->arena};
     for (size_t i = 0; i < found.count; i++) {
         const Object *file = &found.items[i];
         for (size_t kind = 0; kind < ARTIFACT_KINDS; kind++)
-            if (text_is(file->name, artifact_names[kind]))
+            if (text_is(file->name, FILE_NAMES[kind]))
                 listing->files[kind] = file;
         buf_printf(&token, "%s%s:%" PRId64 ":%s:%s", i ? "|" : "", file->name, file->updated_ms,
                    file->etag, file->generation);

@@ -4,8 +4,6 @@
 #include "artifacts/snapshot.h"
 #include "base/call.h"
 
-extern const char *const artifact_names[ARTIFACT_KINDS];
-
 /* Lists the root, which is a folder or a bucket's URL, and parses its files unless a snapshot of
  * them is alive. The result lives at least as long as the call. */
 MUST_USE Error *snapshot_load(Call *call, const char *root, const Snapshot **out);

@@ -185,6 +185,14 @@ static Vertices ranked(Arena *arena, const Snapshot *snapshot, Vertices among, c
     return found;
 }
 
+static bool occurs(const Snapshot *snapshot, const char *term)
+{
+    for (size_t i = 0; i < snapshot->nodes.count; i++)
+        if (strstr(snapshot->search->records[i].text, term))
+            return true;
+    return false;
+}
+
 SearchMatches search_nodes(Arena *arena, const Snapshot *snapshot, const SearchQuery *query)
 {
     Vertices among = filtered(arena, snapshot, query);
@@ -195,7 +203,9 @@ SearchMatches search_nodes(Arena *arena, const Snapshot *snapshot, const SearchQ
     bool changed = false;
     for (size_t i = 0; i < query->terms.count; i++) {
         const char *term = query->terms.items[i];
-        const char *better = spelling_mend(arena, snapshot->search->spelling, term);
+        const char *better = query->terms.count > 1 && occurs(snapshot, term)
+                                 ? term
+                                 : spelling_mend(arena, snapshot->search->spelling, term);
         if (!better)
             return matches;
         changed |= !text_is(term, better);
@@ -209,11 +219,11 @@ SearchMatches search_nodes(Arena *arena, const Snapshot *snapshot, const SearchQ
 Strings search_near_ids(Arena *arena, const Snapshot *snapshot, const char *id, size_t most)
 {
     Strings parts = text_split(arena, id, "."), ids = {0};
-    /* The name is the third part of most ids. */
-    const char *name = parts.count > 2
-                           ? parts.items[text_is(parts.items[0], "source") ? parts.count - 1 : 2]
-                       : parts.count ? parts.items[parts.count - 1]
-                                     : id;
+    if (!parts.count)
+        return ids;
+    /* A source's name ends its id. Any other is the third part, before a version or a hash. */
+    bool third = parts.count > 2 && !text_is(parts.items[0], "source");
+    const char *name = parts.items[third ? 2 : parts.count - 1];
     SearchQuery query = {0};
     PUSH(arena, &query.terms, text_lower(arena, name));
     Vertices found = search_nodes(arena, snapshot, &query).found;

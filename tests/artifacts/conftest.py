@@ -1,5 +1,5 @@
 import pytest
-from sample_artifacts import write_root
+from artifacts.samples import write_root
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from sample_artifacts import manifest, node, result, run_results, write_root
+from artifacts.samples import manifest, node, result, run_results, write_root
 
 from harness import RpcError
 

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 
 import pytest
-from sample_artifacts import PUBLIC_SETS, ids, unpack
+from artifacts.samples import PUBLIC_SETS, ids, unpack
 
 VERTEX_SECTIONS = [
     *("nodes", "sources", "macros", "exposures", "metrics"),
@@ -50,7 +50,7 @@ class Oracle:
             total, path = max(map(ending_at, self.next["upstream"][key]), default=(0, ()))
             return (total + seconds[key], (*path, key)) if key in seconds else (total, path)
 
-        return max(map(ending_at, self.nodes))
+        return max(map(ending_at, sorted(self.nodes)), key=lambda chain: chain[0])
 
     def search(self, term):
         def points(key):

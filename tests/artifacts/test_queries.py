@@ -5,7 +5,7 @@ import json
 import random
 
 import pytest
-from sample_artifacts import ids, manifest, metadata, node, result, run_results
+from artifacts.samples import ids, manifest, metadata, node, result, run_results
 
 ORDERS, STAGED, RAW = "model.shop.orders", "model.shop.stg_orders", "source.shop.raw.orders"
 TEST, SEED = "test.shop.not_null_orders_id", "seed.shop.rates"

@@ -5,7 +5,7 @@ import json
 import random
 
 import pytest
-from sample_artifacts import ids, manifest, metadata, models, node, result, run_results, write_root
+from artifacts.samples import ids, manifest, metadata, models, node, result, run_results, write_root
 
 A, B = "model.shop.a", "model.shop.b"
 GOOD = json.dumps(manifest(node(A), node(B, A))).encode()
@@ -18,6 +18,7 @@ def resource(client, key, **options):
 def load(client, folder, content, name="manifest.json"):
     folder.mkdir(exist_ok=True)
     (folder / name).write_bytes(content)
+    client.call("dbt_tools_clear_cached_targets")  # or a broken file would only be stale
     return client.reply("dbt_tools_set_target", target=str(folder))
 
 

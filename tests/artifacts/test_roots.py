@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from sample_artifacts import ids, models, write_root
+from artifacts.samples import ids, models, write_root
 
 from harness import wait_for, write_files
 
