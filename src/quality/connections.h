@@ -21,5 +21,16 @@ MUST_USE Error *datasource_test(Call *call, const Json *connection);
 MUST_USE Error *local_connection_refresh(Call *call);
 /* {last_run_at, last_run_error, consecutive_run_failures}; each is null if no suite has run. */
 MUST_USE Error *connection_run_health(Call *call, const char *id, Json **out);
+/* An error of reading a source, fit for the caller: the words of a registered connection's driver
+ * go to the log instead. */
+MUST_USE Error *source_error(Call *call, const Origin *origin, Error *error);
 /* Fixed words for why a source could not be read. */
 const char *failure_reason(const Error *error);
+
+/* For a connection that may not be stored: {name, type, config, secret}. */
+MUST_USE Error *origin_from(Call *call, const Json *connection, Origin *out);
+/* The value of the variable that holds a credential. */
+MUST_USE Error *secret_from_variable(Arena *arena, const char *variable, const char **secret);
+/* ERR_NOT_FOUND unless the connection exists; ERR_INVALID if it is a pipeline provider. */
+MUST_USE Error *require_datasource(Call *call, const char *id);
+MUST_USE Error *connection_not_found(Call *call, const char *id);

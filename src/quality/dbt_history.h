@@ -11,3 +11,5 @@ MUST_USE Error *history_record_dbt(Call *call, const Snapshot *snapshot, const c
 /* Brings the store up to date before it is read: fails abandoned runs, and takes in the lineage and
  * results in the project's target folder if they have changed, whoever ran dbt. */
 MUST_USE Error *history_catch_up(Call *call);
+/* The name under which the default target's results are kept. */
+const char *history_default_target(Call *call);

@@ -8,7 +8,6 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "quality/classify.h"
-#include "store/store.h"
 
 /* One masking of one result, and what it has found so far. */
 typedef struct {
@@ -279,27 +278,4 @@ const char *mask_message(Arena *arena, const char *message)
         message += strlen(word);
     }
     return buf_text(&out);
-}
-
-Error *masking_of_table(Call *call, const char *table, Masking *masking)
-{
-    *masking = (Masking){0};
-    if (!store_exists())
-        return NULL;
-    Json *row = NULL;
-    TRY(store_row(
-        call, &row,
-        "WITH named AS (SELECT id, column_tags FROM asset"
-        "   WHERE dbt_id = $1 OR name = $1 COLLATE NOCASE),"
-        " policy AS (SELECT column_policy AS body FROM suite"
-        "   WHERE asset_id IN (SELECT id FROM named))"
-        " SELECT (SELECT json_group_array(value) FROM policy, json_each(body, '$.pii_columns'))"
-        "     AS [pii_columns:json],"
-        "   (SELECT max(body ->> 'require_classification') FROM policy)"
-        "     AS [require_classification:bool],"
-        "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
-        "     AS [tags:json]",
-        table));
-    *masking = (Masking){.policy = row, .tags = json_get(row, "tags")};
-    return NULL;
 }

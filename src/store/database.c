@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/crypto.h"
+#include "store/store.h"
 
 enum { BUSY_SECONDS = 30 };
 
@@ -88,16 +89,17 @@ static void disconnect(void *context)
     current = NULL;
 }
 
-static void disconnect_at_exit(void)
+void store_close(void)
 {
-    if (current)
+    if (current) {
+        pthread_setspecific(closer, NULL);
         disconnect(current);
+    }
 }
 
 static void arrange_closing(void)
 {
     pthread_key_create(&closer, disconnect);
-    atexit(disconnect_at_exit);
 }
 
 Error *database_get(Arena *arena, Database **out)

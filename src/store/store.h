@@ -68,3 +68,5 @@ const char *store_home(void);
 MUST_USE Error *store_home_create(Arena *arena);
 /* Lets a reader that would find nothing avoid creating the store. */
 bool store_exists(void);
+/* Closes this thread's connection, as the end of any thread but the main one does. */
+void store_close(void);

@@ -21,6 +21,11 @@ CREATE TABLE connection (
 CREATE UNIQUE INDEX connection_one_provider ON connection (type, env)
 WHERE type IN ('adf', 'airflow', 'dbt');
 
+-- The project's dbt target and the machine's files. Its type and env follow the project.
+INSERT INTO connection (id, name, type, env, config, built_in, created_at, updated_at)
+SELECT '00000000-0000-4000-8000-000000000001', 'local', 'file', 'dev', '{}', 1, created_at,
+       created_at FROM user;
+
 CREATE TABLE connection_version (
     connection_id TEXT NOT NULL REFERENCES connection (id) ON DELETE CASCADE,
     version_no INTEGER NOT NULL,
@@ -38,6 +43,7 @@ CREATE TABLE asset (
     env TEXT,
     connection_id TEXT REFERENCES connection (id) ON DELETE SET NULL,
     dbt_id TEXT, -- the unique id of the model, seed, snapshot or source
+    dbt_description TEXT,
     description TEXT,
     owner_user_id TEXT REFERENCES user (id) ON DELETE SET NULL,
     column_tags TEXT,
@@ -46,6 +52,7 @@ CREATE TABLE asset (
     UNIQUE (namespace, name)
 );
 CREATE INDEX asset_by_dbt_id ON asset (dbt_id);
+CREATE INDEX asset_by_name ON asset (name COLLATE NOCASE);
 
 -- Each connection's manifest replaces that connection's edges.
 CREATE TABLE lineage_edge (
@@ -56,12 +63,13 @@ CREATE TABLE lineage_edge (
 ) WITHOUT ROWID;
 CREATE INDEX lineage_edge_by_downstream ON lineage_edge (downstream_id);
 
-CREATE TABLE lineage_source (
-    connection_id TEXT PRIMARY KEY REFERENCES connection (id) ON DELETE CASCADE,
-    stamp TEXT NOT NULL, -- tells one manifest from the next
-    refreshed_at TEXT NOT NULL
-);
+-- How far the store's own chores have come.
+CREATE TABLE progress (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
 
+-- The six counts are those of its checks' latest statuses, since a run may cover only some checks.
 CREATE TABLE suite (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -72,7 +80,14 @@ CREATE TABLE suite (
     asset_id TEXT REFERENCES asset (id) ON DELETE SET NULL,
     column_policy TEXT,
     auto_resolve_incidents INTEGER NOT NULL DEFAULT 1,
-    dbt_key TEXT UNIQUE, -- set if the suite mirrors dbt's tests or freshness of one resource
+    dbt_key TEXT UNIQUE, -- target/unique id, if the suite holds dbt's tests of that resource
+    retargeted_at TEXT NOT NULL DEFAULT '', -- earlier runs were of other data
+    passed INTEGER NOT NULL DEFAULT 0,
+    warned INTEGER NOT NULL DEFAULT 0,
+    failed INTEGER NOT NULL DEFAULT 0,
+    critical INTEGER NOT NULL DEFAULT 0,
+    skipped INTEGER NOT NULL DEFAULT 0,
+    errored INTEGER NOT NULL DEFAULT 0,
     created_by TEXT REFERENCES user (id) ON DELETE SET NULL,
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
@@ -113,7 +128,9 @@ CREATE TABLE dq_check (
     enabled INTEGER NOT NULL DEFAULT 1,
     alert_snoozed_until TEXT,
     archived_at TEXT,
-    dbt_id TEXT,
+    dbt_id TEXT, -- set if dbt runs it
+    last_status TEXT,
+    last_run_at TEXT,
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
 );
@@ -152,7 +169,7 @@ CREATE TABLE run (
     once_key TEXT,     -- makes a redelivered event harmless
     upstream TEXT,     -- the pipeline run that started it
     only_checks TEXT,  -- the ids of the checks to run, if not all
-    process INTEGER,   -- the one that carries it out
+    process INTEGER,   -- the one that carries it out; null while it waits for any server
     created_at TEXT NOT NULL,
     started_at TEXT,
     finished_at TEXT,
@@ -168,8 +185,8 @@ CREATE TABLE run (
     worst_severity TEXT AS (CASE WHEN critical THEN 'critical' WHEN failed THEN 'fail'
                                  WHEN warned THEN 'warn' END)
 );
-CREATE INDEX run_by_suite ON run (suite_id, seq);
-CREATE INDEX run_by_status ON run (status, seq);
+CREATE INDEX run_by_suite ON run (suite_id, created_at);
+CREATE INDEX run_by_status ON run (status, created_at);
 CREATE INDEX run_by_time ON run (created_at);
 CREATE INDEX run_by_asset ON run (asset_id);
 CREATE UNIQUE INDEX run_once ON run (once_key, suite_id) WHERE once_key IS NOT NULL;
@@ -258,10 +275,10 @@ CREATE TABLE incident (
     resolved_by_user_id TEXT REFERENCES user (id) ON DELETE SET NULL,
     resolution_note TEXT,
     prior_incident_id TEXT,
-    run_seq INTEGER, -- of the last breach, whose result is masked when it is read
-    evidence TEXT NOT NULL
+    evidence TEXT NOT NULL -- its observed value is masked when it is read
 );
-CREATE UNIQUE INDEX incident_unresolved ON incident (check_id, asset_id) WHERE status <> 'resolved';
+CREATE UNIQUE INDEX incident_unresolved ON incident (check_id) WHERE status <> 'resolved';
 CREATE INDEX incident_by_check ON incident (check_id);
+CREATE INDEX incident_by_time ON incident (last_seen_at, status, suite_id, asset_id);
 CREATE INDEX incident_by_suite ON incident (suite_id, status);
 CREATE INDEX incident_by_asset ON incident (asset_id, status);

@@ -1,0 +1,71 @@
+/* Gathers what decides masking: suites' policies, assets' tags and the tags in dbt's YAML. */
+#include "base/text.h"
+#include "project/index.h"
+#include "quality/results.h"
+#include "store/store.h"
+
+static void add_tags(Call *call, Json *tags, const char *column, const Json *settings)
+{
+    Strings listed = json_strings(call->arena, json_get(settings, "tags"));
+    for (size_t i = 0; i < listed.count; i++)
+        json_put_str(call->doc, tags, column, listed.items[i]);
+    const Json *meta = json_get(settings, "meta");
+    json_put_str_if(call->doc, tags, column, json_str(meta, "dataq_classification"));
+    if (json_true(meta, "contains_pii") || json_true(meta, "pii"))
+        json_put_str(call->doc, tags, column, "pii");
+}
+
+/* A column may end with several tags. Outside a project there are none to add. */
+static Masking with_dbt_tags(Call *call, const Json *policy, Json *tags, const char *dbt_id)
+{
+    const ProjectIndex *index = NULL;
+    const ProjectNode *node =
+        dbt_id && !project_index(call->arena, &index) ? project_node_by_id(index, dbt_id) : NULL;
+    tags = tags ? tags : json_object(call->doc);
+    EACH_ITEM (column, node ? node->columns : NULL)
+        if (json_str(column, "name")) {
+            add_tags(call, tags, json_str(column, "name"), column);
+            add_tags(call, tags, json_str(column, "name"), json_get(column, "config"));
+        }
+    return (Masking){.policy = policy, .tags = tags};
+}
+
+static bool is_dbt_id(const char *table)
+{
+    return text_starts(table, "model.") || text_starts(table, "seed.") ||
+           text_starts(table, "snapshot.") || text_starts(table, "source.");
+}
+
+Error *masking_of_table(Call *call, const char *table, Masking *masking)
+{
+    Json *row = NULL;
+    if (table && store_exists())
+        TRY(store_row(
+            call, &row,
+            "WITH named AS (SELECT id, column_tags FROM asset"
+            "   WHERE dbt_id = $1 OR name = $1 COLLATE NOCASE),"
+            " policy AS (SELECT column_policy AS body FROM suite"
+            "   WHERE asset_id IN (SELECT id FROM named))"
+            " SELECT (SELECT json_group_array(value) FROM policy, json_each(body, '$.pii_columns'))"
+            "     AS [pii_columns:json],"
+            "   (SELECT max(body ->> 'require_classification') FROM policy)"
+            "     AS [require_classification:bool],"
+            "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
+            "     AS [tags:json]",
+            table));
+    *masking =
+        with_dbt_tags(call, row, json_get(row, "tags"), table && is_dbt_id(table) ? table : NULL);
+    return NULL;
+}
+
+Error *masking_of_suite(Call *call, const char *suite_id, Masking *masking)
+{
+    Json *row = NULL;
+    TRY(store_row(call, &row,
+                  "SELECT column_policy AS [policy:json], column_tags AS [tags:json], dbt_id"
+                  " FROM suite LEFT JOIN asset ON asset.id = asset_id WHERE suite.id = $1",
+                  suite_id));
+    *masking = with_dbt_tags(call, json_get(row, "policy"), json_get(row, "tags"),
+                             json_str(row, "dbt_id"));
+    return NULL;
+}
