@@ -59,7 +59,7 @@ const TargetInfo *identity_unopened(Call *call, const Origin *origin, const Json
         identity->name = relation_label(
             call->arena, (Relation){json_str(spec, "catalog"), schema, json_str(spec, "table")});
     } else {
-        identity->namespace = "file";
+        identity->namespace = "file://";
         identity->name = path_absolute(call->arena, origin->file_root, path ? path : ".");
     }
     return identity;

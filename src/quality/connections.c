@@ -100,13 +100,7 @@ static bool is_local(const Origin *origin)
 
 Error *admit_target(Call *call, const Origin *origin, const Json *spec)
 {
-    if (!call->caller || !is_local(origin))
-        return NULL;
-    if (json_str(spec, "table"))
-        spec = json_get(spec, "path") || json_get(spec, "pattern")
-                   ? spec
-                   : target_named(call, origin, json_str(spec, "table"));
-    if (!json_get(spec, "path") && !json_get(spec, "pattern"))
+    if (!call->caller || !is_local(origin) || !(json_get(spec, "path") || json_get(spec, "pattern")))
         return NULL;
     return hint(labelled(fail(call->arena, ERR_FORBIDDEN,
                               "over HTTP, the local connection reads tables and no files"),
@@ -117,9 +111,6 @@ Error *admit_target(Call *call, const Origin *origin, const Json *spec)
 Error *admit_definition(Call *call, const Origin *origin, const Json *definition)
 {
     const Json *config = json_get(definition, "config");
-    if (json_str(config, "other_table_name"))
-        TRY(admit_target(call, origin,
-                         target_named(call, origin, json_str(config, "other_table_name"))));
     Origin source = *origin;
     if (json_str(definition, "source_connection_id"))
         TRY(origin_of(call, json_str(definition, "source_connection_id"), &source));

@@ -43,11 +43,13 @@ Error *check_prepare(Call *call, const CheckSetting *setting, Json *definition)
     if (!json_get(definition, "config"))
         json_set(call->doc, definition, "config", json_object(call->doc));
     CheckTraits traits = {0};
+    if (json_get(json_get(definition, "config"), "other_table_name")) /* beside a file, a file */
+        TRY(admit_target(call, &setting->origin, setting->spec));
     TRY(admit_definition(call, &setting->origin, definition));
     TRY(check_validate(call, definition, &setting->origin, setting->spec, setting->columns, &traits));
     TRY(check_source(call, definition, traits.kind));
     json_set(call->doc, definition, "kind", json_string(call->doc, traits.kind));
-    fill_in(call, definition, "name", json_str(definition, "expectation_type"));
+    fill_in(call, definition, "name", check_name(call->arena, definition));
     fill_in(call, definition, "dimension", traits.dimension);
     for (size_t i = 0; i < traits.warnings.count; i++)
         call_note(call, "Warning for %s: %s", json_str(definition, "name"), traits.warnings.items[i]);

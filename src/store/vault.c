@@ -105,3 +105,12 @@ Error *vault_open(Arena *arena, const char *sealed, const char **secret)
     secret_register(*secret);
     return NULL;
 }
+
+Error *vault_derived_key(Arena *arena, const char *purpose, const char **key)
+{
+    unsigned char root[SHA256_BYTES], derived[SHA256_BYTES];
+    TRY(load_key(arena, true, root));
+    hmac_sha256(root, sizeof root, purpose, strlen(purpose), derived);
+    *key = hex_encode(arena, derived, sizeof derived);
+    return NULL;
+}

@@ -7,3 +7,5 @@
 
 MUST_USE Error *vault_seal(Arena *arena, const char *secret, const char **sealed);
 MUST_USE Error *vault_open(Arena *arena, const char *sealed, const char **secret);
+/* A stable key of its own for each purpose, in hex, for signing. */
+MUST_USE Error *vault_derived_key(Arena *arena, const char *purpose, const char **key);
