@@ -45,8 +45,9 @@ Error *auth_has_keys(Call *call, bool *any)
 {
     int64_t found = 0;
     if (store_exists())
-        TRY(store_int(call, &found,
-                      "SELECT 1 FROM api_key WHERE revoked_at IS NULL AND expires_at > @now LIMIT 1"));
+        TRY(store_int(
+            call, &found,
+            "SELECT 1 FROM api_key WHERE revoked_at IS NULL AND expires_at > @now LIMIT 1"));
     *any = found;
     return NULL;
 }
@@ -59,13 +60,14 @@ Error *key_create(Call *call, const char *user_id, const char *name, unsigned sc
     random_bytes(random, sizeof random);
     const char *key =
         arena_printf(arena, API_KEY_PREFIX "%s", base64url_encode(arena, random, sizeof random));
-    TRY(store_row(call, out,
-                  "INSERT INTO api_key (id, user_id, name, key_prefix, key_hash, scopes, expires_at,"
-                  "  created_at) VALUES (uuid(), $1, $2, substr($3, 1, 12), $4, $5, $6, @now)"
-                  " RETURNING " KEY_COLUMNS,
-                  user_id, name, key, sha256_hex(arena, key, strlen(key)),
-                  json_text(arena, scope_names(call->doc, scopes)),
-                  time_iso(arena, clock_now() + (double)days * 86400)));
+    TRY(store_row(
+        call, out,
+        "INSERT INTO api_key (id, user_id, name, key_prefix, key_hash, scopes, expires_at,"
+        "  created_at) VALUES (uuid(), $1, $2, substr($3, 1, 12), $4, $5, $6, @now)"
+        " RETURNING " KEY_COLUMNS,
+        user_id, name, key, sha256_hex(arena, key, strlen(key)),
+        json_text(arena, scope_names(call->doc, scopes)),
+        time_iso(arena, clock_now() + (double)days * 86400)));
     TRY(audit_record(call, "api_key.create", json_str(*out, "id"), NULL, *out));
     json_put_str(call->doc, *out, "key", key);
     return NULL;

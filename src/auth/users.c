@@ -141,10 +141,10 @@ static Error *check_not_last_admin(Call *call, const Json *user)
                   json_str(user, "id"), LOCAL_USER_ID));
     if (others || !text_is(json_str(user, "role"), "admin"))
         return NULL;
-    return hint(labelled(fail(call->arena, ERR_CONFLICT, "%s is the last admin",
-                              json_str(user, "email")),
-                         "last_admin"),
-                "Make someone else an admin first.");
+    return hint(
+        labelled(fail(call->arena, ERR_CONFLICT, "%s is the last admin", json_str(user, "email")),
+                 "last_admin"),
+        "Make someone else an admin first.");
 }
 
 Error *user_set_role(Call *call, const char *email, const char *role, Json **out)
@@ -156,7 +156,8 @@ Error *user_set_role(Call *call, const char *email, const char *role, Json **out
     if (!text_is(json_str(before, "role"), role)) {
         TRY(check_not_last_admin(call, before));
         TRY(store_row_with(call, out, before,
-                           "UPDATE user SET role = $1 WHERE id = $id RETURNING " USER_COLUMNS, role));
+                           "UPDATE user SET role = $1 WHERE id = $id RETURNING " USER_COLUMNS,
+                           role));
         TRY(audit_record(call, "user.set_role", json_str(before, "id"), before, *out));
     }
     if (role_named(role) != ROLE_ADMIN && is_listed_admin(call->arena, email))

@@ -76,16 +76,24 @@ const TargetInfo *identity_unopened(Call *call, const Origin *origin, const Json
     "  cancelled_runs > 0 AS [has_cancelled_run:bool]"                                             \
     " FROM (SELECT a.id, a.namespace, a.name, a.env, a.dbt_id, count(s.id) AS suite_count,"        \
     "   coalesce(a.description, a.dbt_description) AS description,"                                \
-    "   " FINAL("passed") ", " FINAL("warned") ", " FINAL("failed") ", " FINAL("critical") ","     \
-    "   " FINAL("skipped") ", " FINAL("errored") ","                                               \
-    "   CASE WHEN sum(s.critical) THEN 'critical' WHEN sum(s.failed) THEN 'fail'"                  \
-    "     WHEN sum(s.warned) THEN 'warn' END AS last_known_severity,"                              \
-    "   max(coalesce(r.finished_at, r.created_at)) AS last_run_at,"                                \
-    "   count(*) FILTER (WHERE r.status = 'failed') AS failed_runs,"                               \
-    "   count(*) FILTER (WHERE r.status IN ('queued', 'running')) AS active_runs,"                 \
-    "   count(*) FILTER (WHERE r.status = 'cancelled') AS cancelled_runs"                          \
-    "  FROM (" assets ") a LEFT JOIN suite s ON s.asset_id = a.id" WITH_LATEST_RUN                 \
-    "  GROUP BY a.id) ORDER BY namespace, name"
+    "   " FINAL("passed") ", " FINAL("warned") ", " FINAL("failed") ", " FINAL(                    \
+        "critical") ","                                                                            \
+                    "   " FINAL("skipped") ", " FINAL(                                             \
+                        "errored") ","                                                             \
+                                   "   CASE WHEN sum(s.critical) THEN 'critical' WHEN "            \
+                                   "sum(s.failed) THEN 'fail'"                                     \
+                                   "     WHEN sum(s.warned) THEN 'warn' END AS "                   \
+                                   "last_known_severity,"                                          \
+                                   "   max(coalesce(r.finished_at, r.created_at)) AS last_run_at," \
+                                   "   count(*) FILTER (WHERE r.status = 'failed') AS "            \
+                                   "failed_runs,"                                                  \
+                                   "   count(*) FILTER (WHERE r.status IN ('queued', 'running')) " \
+                                   "AS active_runs,"                                               \
+                                   "   count(*) FILTER (WHERE r.status = 'cancelled') AS "         \
+                                   "cancelled_runs"                                                \
+                                   "  FROM (" assets                                               \
+                                   ") a LEFT JOIN suite s ON s.asset_id = a.id" WITH_LATEST_RUN    \
+                                   "  GROUP BY a.id) ORDER BY namespace, name"
 
 Error *assets_page(Call *call, Json **rows, int64_t *total)
 {
@@ -107,19 +115,21 @@ Error *asset_summary(Call *call, const char *asset_id, Json **out)
 
 Error *asset_scorecard(Call *call, const char *asset_id, Json **out)
 {
-    static const char *const dimensions[] = {"accuracy",   "completeness", "consistency", "integrity",
-                                             "timeliness", "uniqueness",   "validity"};
+    static const char *const dimensions[] = {"accuracy",  "completeness", "consistency",
+                                             "integrity", "timeliness",   "uniqueness",
+                                             "validity"};
     Json *rows = NULL;
-    TRY(store_rows(call, &rows,
-                   "SELECT dimension, checks_total, passed AS checks_passing,"
-                   "  " EVALUATED " AS checks_evaluated, " HEALTH_SCORE " AS score,"
-                   "  errored AS error_count, skipped AS skip_count"
-                   " FROM (SELECT dimension, count(*) AS checks_total," COUNTS_OF("status")
-                   "  FROM (SELECT c.dimension, iif(r.status = 'succeeded', c.last_status, NULL)"
-                   "     AS status FROM suite s" WITH_LATEST_RUN
-                   "   JOIN dq_check c ON c.suite_id = s.id AND c.archived_at IS NULL"
-                   "   WHERE s.asset_id = $1) GROUP BY dimension) ORDER BY dimension",
-                   asset_id));
+    TRY(store_rows(
+        call, &rows,
+        "SELECT dimension, checks_total, passed AS checks_passing,"
+        "  " EVALUATED " AS checks_evaluated, " HEALTH_SCORE " AS score,"
+        "  errored AS error_count, skipped AS skip_count"
+        " FROM (SELECT dimension, count(*) AS checks_total," COUNTS_OF(
+            "status") "  FROM (SELECT c.dimension, iif(r.status = 'succeeded', c.last_status, NULL)"
+                      "     AS status FROM suite s" WITH_LATEST_RUN
+                      "   JOIN dq_check c ON c.suite_id = s.id AND c.archived_at IS NULL"
+                      "   WHERE s.asset_id = $1) GROUP BY dimension) ORDER BY dimension",
+        asset_id));
     *out = json_object(call->doc);
     Json *covered = json_put_array(call->doc, *out, "covered");
     Json *uncovered = json_put_array(call->doc, *out, "uncovered");
@@ -143,17 +153,28 @@ Error *asset_scorecard(Call *call, const char *asset_id, Json **out)
 Error *asset_suites(Call *call, const char *asset_id, Json **out)
 {
 #define IF_FINAL(value) "iif(status = 'succeeded', " value ", NULL)"
-    TRY(store_rows(call, out,
-                   "SELECT id AS suite_id, name, iif(run_id IS NULL, NULL, json_object("
-                   "  'run_id', run_id, 'status', status, 'finished_at', finished_at,"
-                   "  'worst_severity', " IF_FINAL(WORST_SEVERITY) ","
-                   "  'checks_total', " IF_FINAL(EVALUATED) ","
-                   "  'checks_passed', " IF_FINAL("passed") ","
-                   "  'error_count', " IF_FINAL("errored") ")) AS [latest_run:json]"
-                   " FROM (SELECT s.*, r.id AS run_id, r.status, r.finished_at FROM suite s"
-                   WITH_LATEST_RUN "WHERE s.asset_id = $1 AND" SUITE_VISIBLE("s.id") ")"
-                   " ORDER BY name, seq",
-                   asset_id));
+    TRY(store_rows(
+        call, out,
+        "SELECT id AS suite_id, name, iif(run_id IS NULL, NULL, json_object("
+        "  'run_id', run_id, 'status', status, 'finished_at', finished_at,"
+        "  'worst_severity', " IF_FINAL(
+            WORST_SEVERITY) ","
+                            "  'checks_total', " IF_FINAL(
+                                EVALUATED) ","
+                                           "  'checks_passed', " IF_FINAL(
+                                               "passed") ","
+                                                         "  'error_count', " IF_FINAL(
+                                                             "errored") ")) AS [latest_run:json]"
+                                                                        " FROM (SELECT s.*, r.id "
+                                                                        "AS run_id, r.status, "
+                                                                        "r.finished_at FROM suite "
+                                                                        "s" WITH_LATEST_RUN
+                                                                        "WHERE s.asset_id = $1 "
+                                                                        "AND" SUITE_VISIBLE(
+                                                                            "s.id") ")"
+                                                                                    " ORDER BY "
+                                                                                    "name, seq",
+        asset_id));
     EACH_ITEM (suite, *out) {
         SuiteLevel level = LEVEL_NONE;
         TRY(suite_level(call, json_str(suite, "suite_id"), &level));

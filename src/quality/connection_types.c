@@ -79,7 +79,8 @@ static Error *settle_path(Call *call, Json *config, const char *key)
 {
     if (!json_str(config, key))
         return NULL;
-    const char *path = path_real(call->arena, path_absolute(call->arena, NULL, json_str(config, key)));
+    const char *path =
+        path_real(call->arena, path_absolute(call->arena, NULL, json_str(config, key)));
     bool is_root = text_is(key, "root");
     if (!path || is_folder(path) != is_root)
         return invalid(fail(call->arena, ERR_INVALID, "config.%s: there is no %s %s", key,
@@ -105,8 +106,9 @@ Error *connection_config_check(Call *call, const ConnectionType *type, Json *con
             return invalid(hint(fail(arena, ERR_INVALID, "config.%s is a credential", key),
                                 "Give it on stdin, or name its variable in secret_variable."));
         if (!strings_have(&known, key))
-            return invalid(hint(fail(arena, ERR_INVALID, "config.%s is unknown", key),
-                                arena_printf(arena, "%s %s", nearest_hint(arena, key, &known), listing)));
+            return invalid(
+                hint(fail(arena, ERR_INVALID, "config.%s is unknown", key),
+                     arena_printf(arena, "%s %s", nearest_hint(arena, key, &known), listing)));
         const char *wanted = yyjson_mut_is_null(value) ? NULL : wanted_instead(arena, key, value);
         if (wanted)
             return invalid(fail(arena, ERR_INVALID, "config.%s must be %s", key, wanted));
@@ -115,11 +117,12 @@ Error *connection_config_check(Call *call, const ConnectionType *type, Json *con
         PUSH(arena, &required, "username");
     for (size_t i = 0; i < required.count; i++)
         if (!json_get(config, required.items[i]))
-            return invalid(
-                hint(fail(arena, ERR_INVALID, "config.%s is required", required.items[i]), listing));
+            return invalid(hint(
+                fail(arena, ERR_INVALID, "config.%s is required", required.items[i]), listing));
     const char *url = json_str(config, "base_url");
     if (url && text_ends(url, "/"))
-        json_set(call->doc, config, "base_url", yyjson_mut_strncpy(call->doc, url, strlen(url) - 1));
+        json_set(call->doc, config, "base_url",
+                 yyjson_mut_strncpy(call->doc, url, strlen(url) - 1));
     TRY(settle_path(call, config, "path"));
     return settle_path(call, config, "root");
 }

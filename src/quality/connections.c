@@ -46,7 +46,8 @@ Error *stored_connection(Call *call, const char *id, Json **out)
 
 static Error *no_datasource(Call *call, const Json *connection)
 {
-    return hint(fail(call->arena, ERR_INVALID, "the connection %s reports %s pipelines and has no data",
+    return hint(fail(call->arena, ERR_INVALID,
+                     "the connection %s reports %s pipelines and has no data",
                      json_str(connection, "name"), json_str(connection, "type")),
                 "Choose a datasource from list_connections.");
 }
@@ -71,9 +72,9 @@ Error *origin_from(Call *call, const Json *connection, Origin *out)
         return no_datasource(call, connection);
     if (type->reach == REACHES_FILES) {
         out->file_root = json_str(config, "root");
-        return out->file_root ? NULL
-                              : fail(call->arena, ERR_CONFIG, "checks cannot read %s connections",
-                                     type->name);
+        return out->file_root
+                   ? NULL
+                   : fail(call->arena, ERR_CONFIG, "checks cannot read %s connections", type->name);
     }
     if (json_str(connection, "secret"))
         json_put_str(call->doc, config, type->credential, json_str(connection, "secret"));
@@ -100,7 +101,8 @@ static bool is_local(const Origin *origin)
 
 Error *admit_target(Call *call, const Origin *origin, const Json *spec)
 {
-    if (!call->caller || !is_local(origin) || !(json_get(spec, "path") || json_get(spec, "pattern")))
+    if (!call->caller || !is_local(origin) ||
+        !(json_get(spec, "path") || json_get(spec, "pattern")))
         return NULL;
     return hint(labelled(fail(call->arena, ERR_FORBIDDEN,
                               "over HTTP, the local connection reads tables and no files"),
@@ -193,10 +195,11 @@ Error *local_connection_refresh(Call *call)
     const ProjectTarget *target = NULL;
     bool found = !project_database(call->arena, &project, &target);
     const char *type = found ? target->adapter : "file";
-    const char *env = found && target->name ? env_of_target(text_lower(call->arena, target->name)) : "dev";
+    const char *env =
+        found && target->name ? env_of_target(text_lower(call->arena, target->name)) : "dev";
     int64_t current = 0;
-    TRY(store_int(call, &current, "SELECT type = $1 AND env = $2 FROM connection WHERE id = $3", type,
-                  env, LOCAL_CONNECTION_ID));
+    TRY(store_int(call, &current, "SELECT type = $1 AND env = $2 FROM connection WHERE id = $3",
+                  type, env, LOCAL_CONNECTION_ID));
     return current ? NULL
                    : store_exec(call, "UPDATE connection SET type = $1, env = $2 WHERE id = $3",
                                 type, env, LOCAL_CONNECTION_ID);

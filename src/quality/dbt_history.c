@@ -69,7 +69,8 @@ static Error *upsert_suite(Call *call, const Invocation *invocation, const DbtNo
         TRY(asset_of_node(call, LOCAL_CONNECTION_ID, invocation->namespace, subject, &asset_id));
     else /* an incident needs an asset */
         TRY(asset_upsert(call, LOCAL_CONNECTION_ID,
-                         &(TargetInfo){invocation->namespace, subject->id, subject->id}, &asset_id));
+                         &(TargetInfo){invocation->namespace, subject->id, subject->id},
+                         &asset_id));
     const char *name = subject->source_name
                            ? arena_printf(arena, "%s.%s", subject->source_name, subject->name)
                            : subject->name;
@@ -78,7 +79,8 @@ static Error *upsert_suite(Call *call, const Invocation *invocation, const DbtNo
         call, &suite,
         "INSERT INTO suite (id, dbt_key, name, description, connection_id, target, asset_id,"
         "  created_by, created_at, updated_at)"
-        " VALUES (uuid(), $1 || '/' || $2, 'dbt: ' || $3, 'What dbt found of ' || $2 || ' on ' || $1,"
+        " VALUES (uuid(), $1 || '/' || $2, 'dbt: ' || $3, 'What dbt found of ' || $2 || ' on ' || "
+        "$1,"
         "  '" LOCAL_CONNECTION_ID "', iif($4 IS NULL, NULL, json_object('table', $4)), $5,"
         "  '" LOCAL_USER_ID "', @now, @now)"
         " ON CONFLICT (dbt_key) DO UPDATE SET asset_id = $5, target = excluded.target RETURNING id",
@@ -127,7 +129,8 @@ static Error *record_file(Call *call, Invocation invocation, const ArtifactInfo 
     invocation.marker = arena_printf(call->arena, "dbt_results:%s", id);
     if (file->generated_at && time_parse(file->generated_at, &at))
         invocation.at = time_iso(call->arena, at < clock_now() ? at : clock_now());
-    TRY(store_int(call, &known, "SELECT 1 FROM run WHERE once_key = $1 LIMIT 1", invocation.marker));
+    TRY(store_int(call, &known, "SELECT 1 FROM run WHERE once_key = $1 LIMIT 1",
+                  invocation.marker));
     for (size_t i = 0; !known && i < list.count; i++)
         TRY(record_subject(call, &invocation, list.items[i]));
     return NULL;
@@ -220,7 +223,8 @@ static Error *take_in_artifacts(Call *call)
 
 Error *history_catch_up(Call *call)
 {
-    static _Atomic double next_look; /* a busy server looks a few times a second, not at each call */
+    static _Atomic double
+        next_look; /* a busy server looks a few times a second, not at each call */
     if (call->door == DOOR_HTTP && clock_steady() < next_look)
         return NULL;
     TRY(runs_fail_abandoned(call));

@@ -105,9 +105,11 @@ DbtVerdictList dbt_test_verdicts(Call *call, const Snapshot *snapshot)
 static Check freshness_verdict(Call *call, const NodeFreshness *measured)
 {
     Json *criteria = json_get(span_json(call->doc, measured->json), "criteria");
-    Check check = {definition_new(call, measured->id, "source freshness", "freshness",
-                                  criteria ? json_copy(call->doc, criteria) : json_object(call->doc))};
-    const char *status = text_is(measured->status, "error") ? "fail" : test_status(measured->status);
+    Check check = {
+        definition_new(call, measured->id, "source freshness", "freshness",
+                       criteria ? json_copy(call->doc, criteria) : json_object(call->doc))};
+    const char *status =
+        text_is(measured->status, "error") ? "fail" : test_status(measured->status);
     double hours = round(measured->age_seconds / 3.6) / 1000;
     Json *observed = result_new(call, &check, status, hours);
     if (text_is(status, "error")) {

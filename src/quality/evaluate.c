@@ -106,7 +106,8 @@ static Error *read_target(Work *work, size_t runnable)
 static Error *settle_asset(const Work *work)
 {
     const char *asset_id = NULL;
-    TRY(asset_upsert(work->call, json_str(work->suite, "connection_id"), work->identity, &asset_id));
+    TRY(asset_upsert(work->call, json_str(work->suite, "connection_id"), work->identity,
+                     &asset_id));
     TRY(store_exec_with(work->call, work->suite,
                         "UPDATE suite SET asset_id = $1"
                         " WHERE id = $id AND target = $target AND asset_id IS NOT $1",

@@ -59,7 +59,8 @@ static void put_neighbours(Call *call, Json *evidence, const Context *context, c
                  (int64_t)yyjson_mut_arr_size(context->downstream));
 }
 
-static Error *evidence_text(Call *call, const Context *context, const Check *check, const char **out)
+static Error *evidence_text(Call *call, const Context *context, const Check *check,
+                            const char **out)
 {
     JsonDoc *doc = call->doc;
     const char *check_id = json_str(check->definition, "id");
@@ -75,8 +76,9 @@ static Error *evidence_text(Call *call, const Context *context, const Check *che
     json_put(doc, evidence, "check",
              PICK(call, check->definition, "id", "name", "expectation_type", "kind"));
     json_put(doc, evidence, "asset", json_copy(doc, context->asset));
-    json_put(doc, evidence, "failing_result",
-             PICK(call, check->result, "status", "metric_value", "observed_value", "expected_value"));
+    json_put(
+        doc, evidence, "failing_result",
+        PICK(call, check->result, "status", "metric_value", "observed_value", "expected_value"));
     json_put(doc, evidence, "metric_trend", trend);
     put_neighbours(call, evidence, context, check_id);
     json_put(doc, evidence, "upstream_pipeline_run",
@@ -182,11 +184,12 @@ Error *incident_acknowledge(Call *call, const char *id, const char *note, Json *
 {
     return change_active(
         call, id, "incident.acknowledge",
-        STORE_STATEMENT(NULL,
-                        "UPDATE incident SET status = 'acknowledged', acknowledged_at = @now,"
-                        "  acknowledged_by = @user, acknowledge_note = coalesce($2, acknowledge_note)"
-                        " WHERE id = $1 AND status <> 'resolved'",
-                        id, note),
+        STORE_STATEMENT(
+            NULL,
+            "UPDATE incident SET status = 'acknowledged', acknowledged_at = @now,"
+            "  acknowledged_by = @user, acknowledge_note = coalesce($2, acknowledge_note)"
+            " WHERE id = $1 AND status <> 'resolved'",
+            id, note),
         out);
 }
 

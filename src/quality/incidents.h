@@ -14,7 +14,8 @@
 
 /* Opens, renews and resolves incidents for a run's stored results. `run` is {id, seq, suite_id,
  * asset_id, started_at, at, upstream}. */
-MUST_USE Error *incidents_follow_run(Call *call, const Json *run, const Check *checks, size_t count);
+MUST_USE Error *incidents_follow_run(Call *call, const Json *run, const Check *checks,
+                                     size_t count);
 /* Resolves those that no run can any more: all of a suite's, or with `check_id` one check's. */
 MUST_USE Error *incidents_retire(Call *call, const char *suite_id, const char *check_id,
                                  const char *why);

@@ -26,10 +26,10 @@ static Error *add_edges_into(Refresh *refresh, Vertex child)
                 continue;
             refresh->reached_from[parent] = child + 1;
             if (refresh->asset_ids[parent])
-                TRY(store_exec(refresh->call,
-                               "INSERT OR IGNORE INTO lineage_edge SELECT $1, $2, $3 WHERE $1 <> $2",
-                               refresh->asset_ids[parent], refresh->asset_ids[child],
-                               refresh->connection_id));
+                TRY(store_exec(
+                    refresh->call,
+                    "INSERT OR IGNORE INTO lineage_edge SELECT $1, $2, $3 WHERE $1 <> $2",
+                    refresh->asset_ids[parent], refresh->asset_ids[child], refresh->connection_id));
             else if (node_is_refable(refresh->snapshot->nodes.items[parent]))
                 PUSH(refresh->call->arena, &pending, parent);
         }
@@ -109,8 +109,7 @@ Error *asset_lineage(Call *call, const char *asset_id, Json **out)
     TRY(asset_relatives(call, asset_id, GRAPH_UPSTREAM, &upstream));
     TRY(asset_relatives(call, asset_id, GRAPH_DOWNSTREAM, &downstream));
     TRY(store_rows(call, &edges,
-                   "WITH RECURSIVE " UP ", " DOWN
-                   " SELECT source, target, NULL AS columns FROM ("
+                   "WITH RECURSIVE " UP ", " DOWN " SELECT source, target, NULL AS columns FROM ("
                    "  SELECT upstream_id AS source, downstream_id AS target, depth FROM up"
                    "   JOIN lineage_edge ON downstream_id = id WHERE depth < 10"
                    "  UNION ALL SELECT upstream_id, downstream_id, depth FROM down"

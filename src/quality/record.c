@@ -15,13 +15,14 @@ Error *run_open(Call *call, const char *suite_id, const char *triggered_by, cons
                 const char *at, const char **run_id)
 {
     Json *row = NULL;
-    TRY(store_row(call, &row,
-                  "INSERT INTO run (id, suite_id, asset_id, status, triggered_by, once_key, process,"
-                  "  created_at, started_at, finished_at)"
-                  " SELECT uuid(), id, asset_id, 'running', $2, $3, @process, coalesce($4, @now),"
-                  "  coalesce($4, @now), $4 FROM suite WHERE id = $1"
-                  " ON CONFLICT DO NOTHING RETURNING id",
-                  suite_id, triggered_by, once_key, at));
+    TRY(store_row(
+        call, &row,
+        "INSERT INTO run (id, suite_id, asset_id, status, triggered_by, once_key, process,"
+        "  created_at, started_at, finished_at)"
+        " SELECT uuid(), id, asset_id, 'running', $2, $3, @process, coalesce($4, @now),"
+        "  coalesce($4, @now), $4 FROM suite WHERE id = $1"
+        " ON CONFLICT DO NOTHING RETURNING id",
+        suite_id, triggered_by, once_key, at));
     *run_id = json_str(row, "id");
     return NULL;
 }
@@ -46,7 +47,7 @@ Error *suite_recount(Call *call, const char *suite_id)
     return store_exec(call,
                       "UPDATE suite SET (passed, warned, failed, critical, skipped, errored) ="
                       " (SELECT" COUNTS_OF("last_status") "FROM dq_check WHERE suite_id = $1)"
-                      " WHERE id = $1",
+                                                          " WHERE id = $1",
                       suite_id);
 }
 
@@ -65,9 +66,10 @@ static Error *follow_run(Call *call, const Json *run, const Check *checks, size_
     for (size_t i = 0; i < count; i++)
         if (checks[i].new_baseline)
             TRY(keep_baseline(call, &checks[i]));
-    TRY(store_exec_with(call, run,
-                        "UPDATE dq_check SET last_status = NULL WHERE suite_id = $suite_id"
-                        " AND last_status IS NOT NULL AND (archived_at IS NOT NULL OR NOT enabled)"));
+    TRY(store_exec_with(
+        call, run,
+        "UPDATE dq_check SET last_status = NULL WHERE suite_id = $suite_id"
+        " AND last_status IS NOT NULL AND (archived_at IS NOT NULL OR NOT enabled)"));
     TRY(store_exec_with(call, run,
                         "UPDATE dq_check SET last_status = result.status, last_run_at = $started_at"
                         " FROM result WHERE run_seq = $seq AND check_seq = dq_check.seq"
@@ -100,7 +102,7 @@ Error *run_record(Call *call, const char *run_id, const Check *checks, size_t co
                         "UPDATE run SET status = 'succeeded', finished_at = $at, source = $1,"
                         "  (passed, warned, failed, critical, skipped, errored) ="
                         "  (SELECT" COUNTS_OF("result.status") "FROM result WHERE run_seq = $seq)"
-                        " WHERE seq = $seq",
+                                                               " WHERE seq = $seq",
                         reading ? json_text(call->arena, reading) : NULL));
     return txn_commit(&txn);
 }

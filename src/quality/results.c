@@ -6,8 +6,8 @@
 Error *run_results(Call *call, const char *run_id, Json **out)
 {
     Json *run = NULL;
-    TRY(store_row(call, &run, "SELECT seq, suite_id FROM run WHERE id = $1 AND status = 'succeeded'",
-                  run_id));
+    TRY(store_row(call, &run,
+                  "SELECT seq, suite_id FROM run WHERE id = $1 AND status = 'succeeded'", run_id));
     Masking masking;
     TRY(masking_of_suite(call, json_str(run, "suite_id"), &masking));
     TRY(store_rows_with(

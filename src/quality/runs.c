@@ -22,7 +22,8 @@ static bool woken; /* something was queued since a worker last looked */
 
 static Error *cannot_run(Call *call, const char *why, const char *advice)
 {
-    return hint(labelled(fail(call->arena, ERR_INVALID, "%s", why), "suite_target_invalid"), advice);
+    return hint(labelled(fail(call->arena, ERR_INVALID, "%s", why), "suite_target_invalid"),
+                advice);
 }
 
 static Error *check_runnable(Call *call, const RunRequest *request, const char *only)
@@ -82,9 +83,9 @@ static Error *is_running(Call *call, const char *run_id, int64_t *running)
 {
     AUTO(arena_release) Arena scratch = {0};
     Call glance = call_new(&scratch, call->door);
-    return error_copy(call->arena, store_int(&glance, running,
-                                             "SELECT status = 'running' FROM run WHERE id = $1",
-                                             run_id));
+    return error_copy(
+        call->arena,
+        store_int(&glance, running, "SELECT status = 'running' FROM run WHERE id = $1", run_id));
 }
 
 /* Any process may cancel a run, so the store is watched while the work goes on. */

@@ -10,7 +10,8 @@
 #include "quality/suites.h"
 #include "store/store.h"
 
-static Error *find_or_create(Call *call, const SuiteToSave *wanted, const Origin *origin, Json **out)
+static Error *find_or_create(Call *call, const SuiteToSave *wanted, const Origin *origin,
+                             Json **out)
 {
     Json *fields = json_object(call->doc);
     json_put_str(call->doc, fields, "name", wanted->name);
@@ -40,11 +41,11 @@ static const char *substance(Call *call, const Json *definition)
     for (size_t i = 0; i < parts.count; i++)
         parts.items[i] = arena_printf(arena, "%s=%s", parts.items[i],
                                       json_text(arena, json_get(config, parts.items[i])));
-    return arena_printf(arena, "%s %s %.17g %.17g %.17g %s", json_str(definition, "expectation_type"),
-                        json_text(arena, json_get(definition, "source_connection_id")),
-                        json_real(definition, "warn_threshold", -1),
-                        json_real(definition, "fail_threshold", -1),
-                        json_real(definition, "critical_threshold", -1), text_join(arena, &parts, " "));
+    return arena_printf(
+        arena, "%s %s %.17g %.17g %.17g %s", json_str(definition, "expectation_type"),
+        json_text(arena, json_get(definition, "source_connection_id")),
+        json_real(definition, "warn_threshold", -1), json_real(definition, "fail_threshold", -1),
+        json_real(definition, "critical_threshold", -1), text_join(arena, &parts, " "));
 }
 
 typedef struct {
@@ -84,8 +85,8 @@ static Error *merge_check(Call *call, Merge *merge, Check *check)
 
 Error *suite_save(Call *call, const SuiteToSave *wanted, Json **out)
 {
-    Merge merge = {.setting = {.spec = wanted->spec,
-                               .columns = wanted->info ? &wanted->info->columns : NULL}};
+    Merge merge = {
+        .setting = {.spec = wanted->spec, .columns = wanted->info ? &wanted->info->columns : NULL}};
     TRY(origin_of(call, wanted->connection_id, &merge.setting.origin));
     TRY(history_catch_up(call));
     AUTO(txn_close) Txn txn = {0};

@@ -22,10 +22,11 @@ Error *run_trend(Call *call, double from, double until, Json **out)
 {
 #define RUNS_THAT(status)                                                                          \
     "(SELECT coalesce(sum(runs), 0) FROM run_tally t WHERE t.day = days.day"                       \
-    "  AND status = '" status "' AND" SUITE_VISIBLE("suite_id") ")"                                \
-    " - CASE WHEN day = substr($1, 1, 10) THEN (SELECT count(*) FROM run"                          \
-    "  WHERE status = '" status "' AND created_at >= day AND created_at < $1"                      \
-    "  AND" SUITE_VISIBLE("suite_id") ") ELSE 0 END AS " status
+    "  AND status = '" status "' AND" SUITE_VISIBLE(                                               \
+        "suite_id") ")"                                                                            \
+                    " - CASE WHEN day = substr($1, 1, 10) THEN (SELECT count(*) FROM run"          \
+                    "  WHERE status = '" status "' AND created_at >= day AND created_at < $1"      \
+                    "  AND" SUITE_VISIBLE("suite_id") ") ELSE 0 END AS " status
     return store_rows(call, out,
                       "WITH RECURSIVE days (day) AS (SELECT substr($1, 1, 10) UNION ALL"
                       "   SELECT date(day, '+1 day') FROM days WHERE day < substr($2, 1, 10))"
@@ -42,6 +43,7 @@ Error *suite_scores(Call *call, Json **out)
         "   AS state, " WORST_SEVERITY " AS worst_severity, errored AS error_count,"
         "   skipped AS skip_count"
         " FROM (SELECT *, " HEALTH_SCORE " AS score FROM (SELECT s.* FROM suite s" WITH_LATEST_RUN
-        "   WHERE r.status = 'succeeded' AND" SUITE_VISIBLE("s.id") "))"
-        " ORDER BY score NULLS LAST, name, seq");
+        "   WHERE r.status = 'succeeded' AND" SUITE_VISIBLE(
+            "s.id") "))"
+                    " ORDER BY score NULLS LAST, name, seq");
 }

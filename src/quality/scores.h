@@ -32,8 +32,8 @@
     " (SELECT * FROM run_tally WHERE day > substr($1, 1, 10) AND day < substr($2, 1, 10)"          \
     " UNION ALL" RUNS_AS_TALLY                                                                     \
     "   WHERE created_at >= $1 AND created_at < min($2, substr($1, 1, 10) || 'U')"                 \
-    " UNION ALL" RUNS_AS_TALLY                                                                     \
-    "   WHERE created_at >= max(substr($2, 1, 10), substr($1, 1, 10) || 'U') AND created_at < $2) "
+    " UNION ALL" RUNS_AS_TALLY "   WHERE created_at >= max(substr($2, 1, 10), substr($1, 1, 10) "  \
+                               "|| 'U') AND created_at < $2) "
 
 /* {health_score, pass_rate, total_runs, checks_evaluated, error_count, skip_count} over the
  * caller's suites, between two moments. */

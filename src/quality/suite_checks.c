@@ -46,13 +46,15 @@ Error *check_prepare(Call *call, const CheckSetting *setting, Json *definition)
     if (json_get(json_get(definition, "config"), "other_table_name")) /* beside a file, a file */
         TRY(admit_target(call, &setting->origin, setting->spec));
     TRY(admit_definition(call, &setting->origin, definition));
-    TRY(check_validate(call, definition, &setting->origin, setting->spec, setting->columns, &traits));
+    TRY(check_validate(call, definition, &setting->origin, setting->spec, setting->columns,
+                       &traits));
     TRY(check_source(call, definition, traits.kind));
     json_set(call->doc, definition, "kind", json_string(call->doc, traits.kind));
     fill_in(call, definition, "name", check_name(call->arena, definition));
     fill_in(call, definition, "dimension", traits.dimension);
     for (size_t i = 0; i < traits.warnings.count; i++)
-        call_note(call, "Warning for %s: %s", json_str(definition, "name"), traits.warnings.items[i]);
+        call_note(call, "Warning for %s: %s", json_str(definition, "name"),
+                  traits.warnings.items[i]);
     return NULL;
 }
 
@@ -129,9 +131,10 @@ static Error *save_change(Call *call, const Json *before, const Json *after, boo
         " WHERE id = $id AND updated_at = $updated_at",
         redefined ? "1" : "0"));
     if (!store_changes())
-        return hint(labelled(fail(call->arena, ERR_CONFLICT, "someone else has just changed the check"),
-                             "check_edit_conflict"),
-                    "Read it with get_check, and try again.");
+        return hint(
+            labelled(fail(call->arena, ERR_CONFLICT, "someone else has just changed the check"),
+                     "check_edit_conflict"),
+            "Read it with get_check, and try again.");
     TRY(check_keep_version(call, id));
     TRY(check_load(call, json_str(before, "suite_id"), id, out));
     TRY(audit_record(call, action, id, before, *out));

@@ -11,14 +11,15 @@ Error *suite_export(Call *call, const char *suite_id, Json **out)
     int64_t of_dbt = 0;
     TRY(store_row(call, out, "SELECT 1 AS version, name, description FROM suite WHERE id = $1",
                   suite_id));
-    TRY(store_rows(call, &checks,
-                   "SELECT name, kind, expectation_type, dimension, config AS [config:json],"
-                   "  warn_threshold, fail_threshold, critical_threshold, enabled AS [enabled:bool],"
-                   "  (SELECT json_object('name', name, 'env', env) FROM connection"
-                   "   WHERE id = source_connection_id) AS [source_connection:json]"
-                   " FROM dq_check WHERE suite_id = $1 AND archived_at IS NULL AND dbt_id IS NULL"
-                   " ORDER BY seq",
-                   suite_id));
+    TRY(store_rows(
+        call, &checks,
+        "SELECT name, kind, expectation_type, dimension, config AS [config:json],"
+        "  warn_threshold, fail_threshold, critical_threshold, enabled AS [enabled:bool],"
+        "  (SELECT json_object('name', name, 'env', env) FROM connection"
+        "   WHERE id = source_connection_id) AS [source_connection:json]"
+        " FROM dq_check WHERE suite_id = $1 AND archived_at IS NULL AND dbt_id IS NULL"
+        " ORDER BY seq",
+        suite_id));
     EACH_ITEM (check, checks) {
         if (!json_get(check, "source_connection"))
             yyjson_mut_obj_remove_key(check, "source_connection");
@@ -43,9 +44,9 @@ static Error *invalid(Error *error)
 /* A model that copies a document may drop a threshold without meaning to. */
 static Error *check_keys(Call *call, Json *check)
 {
-    static const char *const keys[] = {"name",           "kind",           "expectation_type",
-                                       "config",         "warn_threshold", "fail_threshold",
-                                       "critical_threshold"};
+    static const char *const keys[] = {
+        "name",           "kind",           "expectation_type",  "config",
+        "warn_threshold", "fail_threshold", "critical_threshold"};
     for (size_t i = 0; call->door != DOOR_CLI && i < COUNT_OF(keys); i++)
         if (!yyjson_mut_obj_get(check, keys[i]))
             return invalid(hint(fail(call->arena, ERR_INVALID, "%s is missing", keys[i]),
@@ -58,8 +59,9 @@ static Error *resolve_source(Call *call, Json *check)
     Json *source = json_get(check, "source_connection"), *row = NULL;
     if (!source)
         return NULL;
-    TRY(store_row_with(call, &row, source,
-                       "SELECT id FROM connection WHERE name = $name AND (env = $env OR built_in)"));
+    TRY(store_row_with(
+        call, &row, source,
+        "SELECT id FROM connection WHERE name = $name AND (env = $env OR built_in)"));
     if (!row)
         return invalid(hint(fail(call->arena, ERR_INVALID, "there is no connection %s in %s",
                                  json_str(source, "name"), json_str(source, "env")),

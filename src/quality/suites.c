@@ -43,7 +43,8 @@ const TargetInfo *target_peek(Call *call, const Origin *origin, const Json *spec
     if (!error)
         return target_info(target);
     error = source_error(call, origin, error);
-    call_note(call, "The target could not be read just now, so nothing was checked against it: %s%s%s",
+    call_note(call,
+              "The target could not be read just now, so nothing was checked against it: %s%s%s",
               error->message, error->hint ? " " : "", error->hint ? error->hint : "");
     return NULL;
 }
@@ -90,7 +91,8 @@ static Error *check_fit(Call *call, const Json *suite, const CheckedTarget *targ
         CheckTraits traits;
         Error *error = check_validate(call, check, &origin, target->spec, NULL, &traits);
         if (error)
-            return labelled(fail(call->arena, ERR_INVALID, "the check %s cannot run on that target: %s",
+            return labelled(fail(call->arena, ERR_INVALID,
+                                 "the check %s cannot run on that target: %s",
                                  json_str(check, "name"), error->message),
                             "suite_target_invalid");
         if (target->opened && misfits.count < SAMPLE_LIMIT &&
@@ -124,10 +126,11 @@ Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *targ
     if (old && yyjson_mut_equals((Json *)old, target->spec))
         return NULL;
     if (json_get(suite, "dbt_key"))
-        return hint(labelled(fail(call->arena, ERR_CONFLICT,
-                                  "this suite holds dbt's tests of one resource, so its target is fixed"),
-                             "suite_target_invalid"),
-                    "Make another suite with quality_check or import_suite.");
+        return hint(
+            labelled(fail(call->arena, ERR_CONFLICT,
+                          "this suite holds dbt's tests of one resource, so its target is fixed"),
+                     "suite_target_invalid"),
+            "Make another suite with quality_check or import_suite.");
     TRY(check_fit(call, suite, target));
     const char *asset_id = NULL;
     TRY(asset_upsert(call, json_str(suite, "connection_id"), target->identity, &asset_id));
@@ -168,10 +171,11 @@ Error *suite_set_policy(Call *call, const char *suite_id, const Json *fields, Js
     identifier = identifier ? text_trim(arena, identifier) : "";
     if (*identifier && (!map_add(arena, &seen, text_lower(arena, identifier)) ||
                         name_signal(arena, identifier) == SIGNAL_PII))
-        return hint(labelled(fail(arena, ERR_INVALID,
-                                  "%s is personal data, so it cannot be the identifier", identifier),
-                             "column_policy_invalid"),
-                    "The identifier is shown unmasked. Choose a key such as an order's id.");
+        return hint(
+            labelled(fail(arena, ERR_INVALID, "%s is personal data, so it cannot be the identifier",
+                          identifier),
+                     "column_policy_invalid"),
+            "The identifier is shown unmasked. Choose a key such as an order's id.");
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin(call, &txn));
     Json *before = NULL;
