@@ -17,6 +17,9 @@ typedef struct {
     const char *file_root; /* absolute; paths start here and may not lead outside */
 } Origin;
 
+/* The namespace of its tables: the server's address or the database's file. Does not connect. */
+const char *origin_namespace(Call *call, const Origin *origin);
+
 /* A target is {table, schema?, catalog?}, {path, file_format?, …} or {pattern, prefix?, strategy?,
  * batch?}, each with `sampling?`. In a dbt project `table` may name a model, seed, snapshot or
  * source. This reads no data; its error is labelled suite_target_invalid. */
@@ -39,8 +42,8 @@ typedef struct {
 MUST_USE Error *target_open(Call *call, const Origin *origin, const Json *spec, Target **out);
 void target_close(Target **target);
 const TargetInfo *target_info(const Target *target); /* lives as long as the call */
-/* What was read: {source, format, dialect, rows}. `dialect` is null but for CSV, and `rows` until
- * they have been counted. */
+/* What was read: {source, format, dialect, rows, notes}. `dialect` is null but for CSV, and `rows`
+ * until they have been counted. */
 NEVER_NULL Json *target_reading(const Target *target);
 
 /* {row_count, sampled, sample_row_limit, columns[{column, type, null_count, null_fraction,
@@ -60,6 +63,13 @@ typedef struct {
 MUST_USE Error *check_validate(Call *call, const Json *definition, const Origin *origin,
                                const Json *spec, const TableColumns *columns, CheckTraits *out);
 
+/* Checks that the data passes now, from a profile of all its columns, each with a `description`.
+ * None tells of the values in a column that `may_show` refuses. */
+NEVER_NULL Json *checks_suggest(const Target *target, const Json *profile,
+                                bool (*may_show)(void *context, const Json *column), void *context);
+/* Its `name`, or else one made of its columns and type. */
+NEVER_NULL const char *check_name(Arena *arena, const Json *definition);
+
 typedef struct {
     const Json *definition;
     const Json *baseline;             /* or NULL */
@@ -73,11 +83,13 @@ typedef struct {
      * objects keyed by column, as every other list has. */
     Json *result;
     Json *new_baseline; /* to be kept in place of the old one; NULL leaves it */
+    Strings warnings;   /* as in CheckTraits */
 } Check;
 
 typedef struct {
     const char *identifier_column; /* adds unexpected_index_list to samples */
     const char *failing_rows_path; /* a CSV file to receive every failing row */
+    bool keeps_no_baselines;       /* then a check that could only start one is `skip` */
     /* Called as each check gets its result. */
     void (*finished)(void *context, const Check *check);
     void *context;

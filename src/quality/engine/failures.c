@@ -1,0 +1,232 @@
+#include "quality/engine/failures.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "quality/engine/csv_reader.h"
+#include "warehouse/phrases.h"
+
+typedef void RowReader(void *context, JsonDoc *scratch, Json *row);
+
+typedef struct {
+    const Failures *failures;
+    const Fields *fields;
+    double wanted, found;
+    RowReader *each; /* NULL only counts */
+    void *context;
+} Listing;
+
+/* The text under test, if there is one, is the last column. */
+static Error *list_batch(void *context, const Cursor *cursor, const struct ArrowArrayView *batch,
+                         bool *stop)
+{
+    Listing *listing = context;
+    const Failures *failures = listing->failures;
+    size_t width = listing->fields->count;
+    for (int64_t i = 0; i < batch->length && listing->found < listing->wanted; i++) {
+        AUTO(arena_release) Arena scratch = {0};
+        JsonDoc *doc = json_doc(&scratch);
+        if (failures->passes && failures->passes(failures->rule, &scratch,
+                                                 json_as_text(cursor_value(cursor, doc, width, i))))
+            continue;
+        listing->found++;
+        Json *row = json_object(doc);
+        for (size_t j = 0; j < width; j++)
+            json_put(doc, row, listing->fields->items[j].name, cursor_value(cursor, doc, j, i));
+        if (listing->each)
+            listing->each(listing->context, doc, row);
+    }
+    *stop = listing->found >= listing->wanted;
+    return NULL;
+}
+
+static Error *list_rows(Trial *trial, const Sql *from, const Sql *where, Listing *listing)
+{
+    Arena *arena = trial->arena;
+    SqlList selected = {0};
+    for (size_t i = 0; i < listing->fields->count; i++)
+        PUSH(arena, &selected, listing->fields->items[i].value);
+    if (trial->failures.passes)
+        PUSH(arena, &selected, field_text(trial, trial->fields.items));
+    const Sql *query = SQL(arena, "SELECT {} FROM {} AS t WHERE {}",
+                           SQL_JOIN(arena, ", ", &selected), from, where_true(arena, where));
+    /* With the true count as its limit, the query ends at the last failing row. */
+    if (!trial->failures.passes && listing->wanted <= SAMPLE_LIMIT)
+        query = SQL(arena, "{} LIMIT {}", query, sql_int(arena, (int64_t)listing->wanted));
+    listing->failures = &trial->failures;
+    return target_stream(trial->target, query, list_batch, listing);
+}
+
+Error *failures_count(Trial *trial, double *out)
+{
+    Listing listing = {.fields = &(Fields){0}, .wanted = 0x1p62};
+    TRY(list_rows(trial, trial->failures.from, trial->failures.where, &listing));
+    *out = listing.found;
+    return NULL;
+}
+
+typedef struct {
+    JsonDoc *doc;
+    Json *rows;
+} Sample;
+
+static void keep_row(void *context, JsonDoc *scratch, Json *row)
+{
+    (void)scratch;
+    const Sample *sample = context;
+    json_add(sample->rows, json_copy(sample->doc, row));
+}
+
+static Error *sample_rows(Trial *trial, const Fields *fields, Json **out)
+{
+    const Failures *failures = &trial->failures;
+    Sample sample = {trial->doc, *out = json_array(trial->doc)};
+    Listing listing = {.fields = fields, .each = keep_row, .context = &sample};
+    listing.wanted = failures->count < SAMPLE_LIMIT ? failures->count : SAMPLE_LIMIT;
+    if (failures->count == 0)
+        return NULL;
+    return failures->sample_from
+               ? list_rows(trial, failures->sample_from, failures->sample_where, &listing)
+               : list_rows(trial, failures->from, failures->where, &listing);
+}
+
+static Fields all_fields(Arena *arena, const Source *source, bool as_written)
+{
+    Fields fields = {0};
+    for (size_t i = 0; i < source->fields.count; i++) {
+        Field field = source->fields.items[i];
+        field.value = as_written && field.written ? field.written : field.value;
+        PUSH(arena, &fields, field);
+    }
+    return fields;
+}
+
+static Json *tested_values(Trial *trial, const Json *row)
+{
+    Json *values = json_object(trial->doc);
+    for (size_t i = 0; i < trial->fields.count; i++) {
+        const char *name = trial->fields.items[i].name;
+        Json *value = json_copy(trial->doc, yyjson_mut_obj_get((Json *)row, name));
+        if (trial->fields.count == 1)
+            return value;
+        json_set(trial->doc, values, name, value);
+    }
+    return values;
+}
+
+Error *failures_sample(Trial *trial, const char *identifier)
+{
+    Arena *arena = trial->arena;
+    Fields fields = {0};
+    Json *rows = NULL;
+    if (!(trial->type->flags & ROW_WISE)) {
+        fields = all_fields(arena, trial->failures.source, false);
+        TRY(sample_rows(trial, &fields, &rows));
+        json_put(trial->doc, trial->sample, "unexpected_rows", rows);
+        return NULL;
+    }
+    Field key = {0};
+    /* A policy may outlive its identifier, which is no reason to lose a verdict. */
+    bool indexed = identifier && !source_field(arena, &trial->target->whole, identifier, &key);
+    if (indexed)
+        PUSH(arena, &fields, key);
+    for (size_t i = 0; i < trial->fields.count; i++)
+        if (!text_is(trial->fields.items[i].name, key.name))
+            PUSH(arena, &fields, trial->fields.items[i]);
+    TRY(sample_rows(trial, &fields, &rows));
+    Json *values = json_put_array(trial->doc, trial->sample, "partial_unexpected_list");
+    EACH_ITEM (row, rows)
+        json_add(values, tested_values(trial, row));
+    if (indexed)
+        json_put(trial->doc, trial->sample, "unexpected_index_list", rows);
+    return NULL;
+}
+
+/* A spreadsheet runs a cell that starts like a formula, and drops the zeros and last digits of one
+ * that looks like a number. An apostrophe keeps both as text. */
+static bool would_change_in_spreadsheet(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    if (digits && !text[digits])
+        return digits > 15 || (digits > 1 && text[0] == '0');
+    NumberShape shape;
+    if (number_read(cell_of(text), '.', &shape) && shape.whole_digits + shape.scale > 0)
+        return false;
+    const char *start = text + strspn(text, " ");
+    return *start && strchr("=+-@\t\r\n", *start);
+}
+
+static void put_cell(Buf *line, Arena *scratch, const char *text)
+{
+    if (line->length)
+        buf_putc(line, ',');
+    if (text && would_change_in_spreadsheet(text))
+        text = arena_printf(scratch, "'%s", text);
+    if (text)
+        csv_put_quoted(line, cell_of(text), false);
+}
+
+static void end_line(Export *export)
+{
+    buf_puts(&export->line, "\r\n");
+    (void)fwrite(export->line.data, 1, export->line.length, export->file);
+    buf_cut(&export->line, 0);
+}
+
+Error *export_open(Target *target, const char *path, Export *out)
+{
+    Arena *arena = target->call->arena;
+    *out = (Export){path, .source = &target->whole, .line = {.arena = arena}};
+    if (target->whole.path && text_is(path_real(arena, path), path_real(arena, target->whole.path)))
+        return fail(arena, ERR_INVALID, "The failing rows would overwrite %s", path);
+    TRY(folder_create(arena, path_parent(arena, path)));
+    TRY(stream_open(arena, path, "wbe", &out->file));
+    (void)fputs("\ufeff", out->file); /* or Excel reads it in the local code page */
+    put_cell(&out->line, arena, "failed_check");
+    for (size_t i = 0; i < out->source->fields.count; i++)
+        put_cell(&out->line, arena, out->source->fields.items[i].name);
+    put_cell(&out->line, arena, "other_values");
+    end_line(out);
+    return NULL;
+}
+
+typedef struct {
+    Export *export;
+    const char *check;
+} ExportedCheck;
+
+static void export_row(void *context, JsonDoc *scratch, Json *row)
+{
+    const ExportedCheck *exported = context;
+    Export *export = exported->export;
+    Arena *arena = json_arena(scratch);
+    put_cell(&export->line, arena, exported->check);
+    for (size_t i = 0; i < export->source->fields.count; i++) {
+        Json *value = yyjson_mut_obj_remove_key(row, export->source->fields.items[i].name);
+        put_cell(&export->line, arena,
+                 value && !yyjson_mut_is_null(value) ? scalar_text(arena, value) : NULL);
+    }
+    put_cell(&export->line, arena, yyjson_mut_obj_size(row) ? json_text(arena, row) : NULL);
+    end_line(export);
+}
+
+Error *export_failures(Export *export, Trial *trial)
+{
+    const Failures *failures = &trial->failures;
+    ExportedCheck exported = {export, check_name(trial->arena, trial->check->definition)};
+    EACH_ITEM (row, failures->rows)
+        export_row(&exported, trial->doc, row);
+    if (!failures->from || failures->count == 0)
+        return NULL;
+    Fields fields = all_fields(trial->arena, failures->source, true);
+    return list_rows(trial, failures->from, failures->where,
+                     &(Listing){NULL, &fields, failures->count, 0, export_row, &exported});
+}
+
+Error *export_finish(Export *export)
+{
+    if (fflush(export->file) != 0 || ferror(export->file))
+        return fail_errno(export->line.arena, "Cannot write %s", export->path);
+    return NULL;
+}

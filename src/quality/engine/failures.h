@@ -1,0 +1,22 @@
+/* The rows that broke a check: a sample for its result, or all of them for a file. */
+#pragma once
+
+#include "base/buf.h"
+#include "quality/engine/trial.h"
+
+/* For a rule that SQL cannot state. */
+MUST_USE Error *failures_count(Trial *trial, double *out);
+/* Adds the lists to the trial's sample. `identifier` may be NULL. */
+MUST_USE Error *failures_sample(Trial *trial, const char *identifier);
+
+/* A CSV file with the check's name, the target's columns, and any others as JSON. */
+typedef struct {
+    const char *path;
+    FILE *file;
+    const Source *source;
+    Buf line;
+} Export;
+
+MUST_USE Error *export_open(Target *target, const char *path, Export *out);
+MUST_USE Error *export_failures(Export *export, Trial *trial);
+MUST_USE Error *export_finish(Export *export);

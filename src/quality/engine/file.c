@@ -1,0 +1,225 @@
+/* Local data files. The embedded engine reads all of them, so the SQL here is its own. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/buf.h"
+#include "base/file.h"
+#include "base/scratch.h"
+#include "base/text.h"
+#include "objects/objects.h"
+#include "quality/engine/csv_reader.h"
+#include "quality/engine/pattern.h"
+#include "quality/engine/source.h"
+#include "warehouse/phrases.h"
+
+const char *file_format_of(const char *path)
+{
+    static const char *const FORMATS[][2] = {
+        {".csv", "csv"},   {".tsv", "csv"},    {".psv", "csv"},     {".txt", "csv"},
+        {".json", "json"}, {".jsonl", "json"}, {".ndjson", "json"}, {".parquet", "parquet"}};
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (text_is_nocase(strrchr(path, '.'), FORMATS[i][0]))
+            return FORMATS[i][1];
+    return NULL;
+}
+
+Error *file_place(Arena *arena, const Origin *origin, const char *path, const char **out)
+{
+    *out = path_absolute(arena, origin->file_root, path);
+    if (!origin->file_root)
+        return NULL;
+    const char *real = path_real(arena, *out), *real_root = path_real(arena, origin->file_root);
+    if (!path_below(origin->file_root, *out) || (real && real_root && !path_below(real_root, real)))
+        return fail(arena, ERR_FORBIDDEN, "%s lies outside the connection's folder", path);
+    return NULL;
+}
+
+/* The greatest key, or without a group in the pattern, the newest file. */
+static Error *choose_batch(Call *call, const Json *spec, const Objects *files, const char *folder,
+                           const char **out)
+{
+    Pattern *pattern = NULL;
+    TRY(pattern_compile(call->arena, json_str(spec, "pattern"), &pattern));
+    const char *wanted = json_str(spec, "batch"), *best_key = NULL;
+    const Object *best = NULL;
+    for (const Object *file = files->items; file < files->items + files->count; file++) {
+        const char *key = NULL;
+        if (!pattern_search(call->arena, pattern, path_join(call->arena, folder, file->name),
+                            &key) &&
+            !pattern_search(call->arena, pattern, file->name, &key))
+            continue;
+        if (wanted && !text_is(key, wanted))
+            continue;
+        int order = key && best_key ? strcmp(key, best_key) : 0;
+        if (!best || order > 0 || (order == 0 && file->updated_ms >= best->updated_ms)) {
+            best = file;
+            best_key = key;
+        }
+    }
+    *out = best ? best->path : NULL;
+    return NULL;
+}
+
+static Error *find_batch(Call *call, const Origin *origin, const Json *spec, const char **out)
+{
+    Arena *arena = call->arena;
+    const char *prefix = json_str(spec, "prefix"), *folder = NULL;
+    TRY(file_place(arena, origin, prefix ? prefix : ".", &folder));
+    ObjectRoot *root = NULL;
+    Objects files = {0};
+    TRY(objects_open(arena, folder, NULL, &root));
+    TRY(objects_list(call, root, true, &files));
+    TRY(choose_batch(call, spec, &files, prefix ? prefix : "", out));
+    if (!*out)
+        return labelled(fail(arena, ERR_NOT_FOUND, "No file in %s matches the pattern", folder),
+                        "batch_not_found");
+    return NULL;
+}
+
+/* The engine takes a path for a glob: data[1].csv would read data1.csv. */
+static const char *without_wildcards(Arena *arena, const char *path)
+{
+    Buf escaped = {.arena = arena};
+    for (; *path; path++)
+        buf_printf(&escaped, strchr("*?[", *path) ? "[%c]" : "%c", *path);
+    return buf_text(&escaped);
+}
+
+Error *file_start_copy(Call *call, Source *source, FILE **out)
+{
+    const char *folder = NULL;
+    TRY(scratch_folder(call->arena, &folder));
+    const char *path = path_join(call->arena, folder, "copy");
+    source->engine_path = without_wildcards(call->arena, path);
+    return stream_open(call->arena, path, "wbe", out);
+}
+
+/* After a byte-order mark the engine takes a list of rows for one row. */
+static Error *drop_byte_order_mark(Call *call, Source *source)
+{
+    FILE *file = NULL, *copy = NULL;
+    char bytes[BUFSIZ];
+    TRY(stream_open(call->arena, source->path, "rbe", &file));
+    if (fread(bytes, 1, 3, file) != 3 || memcmp(bytes, "\ufeff", 3) != 0)
+        return NULL;
+    TRY(file_start_copy(call, source, &copy));
+    while (!feof(file) && !ferror(file))
+        (void)fwrite(bytes, 1, fread(bytes, 1, sizeof bytes, file), copy);
+    if (ferror(file) || fflush(copy) != 0 || ferror(copy))
+        return fail_errno(call->arena, "Cannot write a clean copy of %s", source->path);
+    return NULL;
+}
+
+Error *file_prepare(Call *call, const Origin *origin, const Json *spec, Source *out)
+{
+    Arena *arena = call->arena;
+    const char *path = json_str(spec, "path");
+    if (!path)
+        TRY(find_batch(call, origin, spec, &path));
+    *out = (Source){.format = json_str(spec, "file_format")};
+    TRY(file_place(arena, origin, path, &out->path));
+    struct stat status;
+    if (stat(out->path, &status) != 0)
+        return fail_errno(arena, "Cannot read %s", out->path);
+    if (!S_ISREG(status.st_mode) || !status.st_size)
+        return fail(arena, ERR_INVALID, "%s is %s", out->path,
+                    S_ISREG(status.st_mode) ? "empty" : "not a file");
+    out->modified = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    out->format = out->format ? out->format : file_format_of(out->path);
+    out->engine_path = without_wildcards(arena, out->path);
+    if (!out->format)
+        return hint(fail(arena, ERR_INVALID, "%s is not a CSV, Parquet or JSON file", out->path),
+                    "Unpack or save it as one of them, or set the file option file_format.");
+    if (text_is(out->format, "csv"))
+        return csv_prepare(call, spec, out);
+    return text_is(out->format, "json") ? drop_byte_order_mark(call, out) : NULL;
+}
+
+/* The engine's words may quote the file, so only the place is taken from them. */
+static Error *unreadable(Arena *arena, const Source *source, Error *error)
+{
+    if (error->code != ERR_FAILED)
+        return error;
+    if (!text_is(source->format, "json"))
+        return fail(arena, ERR_INVALID, "%s is not a whole Parquet file", source->path);
+    const char *byte = strstr(error->message, "at byte ");
+    long offset = byte ? strtol(byte + strlen("at byte "), NULL, 10) : 0;
+    return hint(fail(arena, ERR_INVALID, "%s does not hold rows of valid JSON%s", source->path,
+                     byte ? arena_printf(arena, ": see byte %ld of a row", offset) : ""),
+                "It must be a list of objects, or one object on each line, in UTF-8 and without "
+                "comments.");
+}
+
+/* Dates keep their text beside them, and a column of mixed types is text. */
+static void add_json_column(Target *target, Source *source, TableColumn column, SqlList *declared,
+                            SqlList *selected)
+{
+    Arena *arena = target->call->arena;
+    bool is_time = column.kind == TYPE_TIMESTAMP || column.kind == TYPE_TIMESTAMP_ZONED;
+    bool is_dated = is_time || column.kind == TYPE_DATE;
+    bool is_mixed = text_is(column.type, "JSON") || text_is(column.type, "UUID");
+    PUSH(arena, declared,
+         SQL(arena, "{}: {}", sql_string(arena, column.name),
+             sql_string(arena, is_dated || is_mixed ? "VARCHAR" : column.type)));
+    if (is_mixed || is_time) {
+        column.kind = is_time ? TYPE_TIMESTAMP : TYPE_TEXT;
+        column.type = is_time ? "TIMESTAMP" : "VARCHAR";
+    }
+    Field *field = source_add(arena, source, column);
+    if (!is_dated) {
+        PUSH(arena, selected, field->value);
+        return;
+    }
+    const Sql *text = SQL(arena, "file.{}", field->value);
+    field->written = sql_ident(arena, arena_printf(arena, "plumbline_cell_%zu", declared->count));
+    PUSH(arena, selected,
+         SQL(arena, "{} AS {}, {} AS {}",
+             is_time ? PHRASE(arena, target->connection, "parse_timestamp", text)
+                     : SQL(arena, "CAST({} AS DATE)", text),
+             field->value, text, field->written));
+}
+
+/* Every row decides the types, once. Only ISO 8601 counts as a date. */
+static Error *describe_json(Target *target, Source *source)
+{
+    Arena *arena = target->call->arena;
+    const Sql *file =
+        SQL(arena, "{}, records = true, hive_partitioning = false, compression = 'none'",
+            sql_string(arena, source->engine_path));
+    QueryResult described;
+    TRY(query_rows(target->connection,
+                   SQL(arena,
+                       "DESCRIBE FROM read_json({}, sample_size = -1, dateformat = 'iso',"
+                       " field_appearance_threshold = 0, map_inference_threshold = -1)",
+                       file),
+                   SIZE_MAX, &described));
+    SqlList empty = {0}, declared = {0}, selected = {0};
+    EACH_ITEM (row, described.rows)
+        PUSH(arena, &empty,
+             SQL(arena, "NULL::{} AS {}",
+                 sql_trusted(arena, yyjson_mut_get_str(yyjson_mut_arr_get(row, 1))),
+                 sql_ident(arena, yyjson_mut_get_str(yyjson_mut_arr_get(row, 0)))));
+    TableColumns columns = {0};
+    TRY(catalog_columns(target->connection,
+                        SQL(arena, "(SELECT {})", SQL_JOIN(arena, ", ", &empty)), &columns));
+    for (size_t i = 0; i < columns.count; i++)
+        add_json_column(target, source, columns.items[i], &declared, &selected);
+    source->from = SQL(arena, "(SELECT {} FROM read_json({}, columns = { {} }) AS file)",
+                       SQL_JOIN(arena, ", ", &selected), file, SQL_JOIN(arena, ", ", &declared));
+    return NULL;
+}
+
+Error *file_describe(Target *target, Source *source)
+{
+    Arena *arena = target->call->arena;
+    if (source->from)
+        return NULL;
+    Error *error = text_is(source->format, "json")
+                       ? describe_json(target, source)
+                       : source_describe(target,
+                                         SQL(arena, "read_parquet({}, hive_partitioning = false)",
+                                             sql_string(arena, source->engine_path)),
+                                         source);
+    return error ? unreadable(arena, source, error) : NULL;
+}

@@ -1,0 +1,223 @@
+/* What each row-wise type expects of a row, as SQL that is never NULL for a row that counts. */
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "quality/engine/trial.h"
+#include "warehouse/phrases.h"
+
+static const Field *column(const Trial *trial)
+{
+    return trial->fields.items;
+}
+
+static const Sql *or_false(Arena *arena, const Sql *test)
+{
+    return SQL(arena, "coalesce({}, FALSE)", test);
+}
+
+Error *rule_present(Trial *trial, const Sql **expected)
+{
+    *expected = SQL(trial->arena, "{} IS NOT NULL", column(trial)->value);
+    return NULL;
+}
+
+Error *rule_between(Trial *trial, const Sql **expected)
+{
+    Bounds bounds = config_bounds(trial->config);
+    Field field = field_facing_bounds(trial, *column(trial), bounds);
+    return within_bounds(trial, &field, field.value, bounds, expected);
+}
+
+Error *rule_length(Trial *trial, const Sql **expected)
+{
+    Field length = {column(trial)->name, "a length", TYPE_INTEGER,
+                    SAY(trial, "length", field_text(trial, column(trial)))};
+    if (column(trial)->kind != TYPE_OTHER)
+        TRY(field_must_be_text(trial, column(trial)));
+    return within_bounds(trial, &length, length.value, config_bounds(trial->config), expected);
+}
+
+Error *rule_in_set(Trial *trial, const Sql **expected)
+{
+    const Json *values = json_get(trial->config, "value_set");
+    *expected = values ? value_set(trial, *column(trial), values).holds : SQL(trial->arena, "TRUE");
+    return NULL;
+}
+
+static const Sql *match_regex(Trial *trial, const Sql *text, const char *pattern)
+{
+    return SAY(trial, "regex", text, sql_string(trial->arena, pattern));
+}
+
+static const Sql *match_like(Trial *trial, const Sql *text, const char *pattern)
+{
+    return SAY(trial, strchr(pattern, '\\') ? "like_escaped" : "like", text,
+               sql_string(trial->arena, pattern), sql_string(trial->arena, "\\"));
+}
+
+static const Sql *match_patterns(Trial *trial, const Strings *patterns,
+                                 const Sql *(*match)(Trial *, const Sql *, const char *))
+{
+    SqlList tests = {0};
+    for (size_t i = 0; i < patterns->count; i++)
+        PUSH(trial->arena, &tests,
+             match(trial, field_text(trial, column(trial)), patterns->items[i]));
+    return text_is(json_str(trial->config, "match_on"), "all")
+               ? SQL_JOIN(trial->arena, " AND ", &tests)
+               : SQL_JOIN(trial->arena, " OR ", &tests);
+}
+
+Error *rule_regex(Trial *trial, const Sql **expected)
+{
+    Strings patterns = config_strings(trial->arena, trial->config, "regex", "regex_list");
+    *expected = match_patterns(trial, &patterns, match_regex);
+    return NULL;
+}
+
+Error *rule_like(Trial *trial, const Sql **expected)
+{
+    Strings patterns =
+        config_strings(trial->arena, trial->config, "like_pattern", "like_pattern_list");
+    *expected = match_patterns(trial, &patterns, match_like);
+    return NULL;
+}
+
+Error *rule_strftime(Trial *trial, const Sql **expected)
+{
+    const char *pattern = NULL;
+    TRY(field_must_be_text(trial, column(trial)));
+    TRY(strftime_pattern(trial->arena, json_str(trial->config, "strftime_format"), &pattern));
+    *expected = match_regex(trial, field_text(trial, column(trial)), pattern);
+    return NULL;
+}
+
+Error *rule_json(Trial *trial, const Sql **expected)
+{
+    *expected = SAY(trial, "is_json", field_text(trial, column(trial)));
+    return NULL;
+}
+
+Error *rule_z_score(Trial *trial, const Sql **expected)
+{
+    Arena *arena = trial->arena;
+    const Sql *value = NULL;
+    TRY(field_number(trial, column(trial), &value));
+    value = SAY(trial, "real", value);
+    const Json *mean = trial_measure(trial, SAY(trial, "mean", trial_filtered(trial, value)));
+    double deviation =
+        cell_number(trial_measure(trial, SAY(trial, "deviation", trial_filtered(trial, value))));
+    TRY(scan_ready(trial->scan));
+    if (isinf(cell_number(mean)) || (json_as_text(mean) && isnan(cell_number(mean))))
+        return fail(arena, ERR_FAILED, "Column %s holds an infinity, so it has no z-scores",
+                    column(trial)->name);
+    const Sql *score = SQL(arena, "0"); /* where all values are equal */
+    if (deviation > 0)
+        score = SQL(
+            arena, "({} - {}) / {}", value,
+            SAY(trial, "real", sql_string(arena, arena_printf(arena, "%.17g", cell_number(mean)))),
+            SAY(trial, "real", sql_string(arena, arena_printf(arena, "%.17g", deviation))));
+    if (json_true(trial->config, "double_sided"))
+        score = SQL(arena, "abs({})", score);
+    *expected =
+        SQL(arena, "{} < {}", score, sql_value(arena, json_get(trial->config, "threshold")));
+    return NULL;
+}
+
+static bool comparable(const Field *left, const Field *right)
+{
+    return left->kind == right->kind ||
+           (kind_is_number(left->kind) && kind_is_number(right->kind)) ||
+           (kind_is_moment(left->kind) && kind_is_moment(right->kind));
+}
+
+/* Columns of unlike types are equal if their text is, and have no order. */
+static Error *face_each_other(Trial *trial, bool ordered, Field *left, Field *right)
+{
+    *left = field_facing_kind(trial, *left, right->kind);
+    *right = field_facing_kind(trial, *right, left->kind);
+    if (comparable(left, right))
+        return NULL;
+    if (ordered)
+        return field_unfit(trial, right->note ? right : left,
+                           arena_printf(trial->arena, "a comparison with %s",
+                                        right->note ? left->name : right->name));
+    left->value = field_text(trial, left);
+    right->value = field_text(trial, right);
+    return NULL;
+}
+
+Error *rule_pair(Trial *trial, const Sql **expected)
+{
+    Field left = trial->fields.items[0], right = trial->fields.items[1];
+    bool ordered = strchr(trial->type->sql, '>') != NULL;
+    if (ordered) {
+        TRY(field_must_have_order(trial, &left));
+        TRY(field_must_have_order(trial, &right));
+    }
+    TRY(face_each_other(trial, ordered, &left, &right));
+    const char *template = json_true(trial->config, "or_equal") ? "{0} >= {1}" : trial->type->sql;
+    *expected = or_false(trial->arena, sql_fill(trial->arena, template,
+                                                (const Sql *[]){left.value, right.value, NULL}));
+    return NULL;
+}
+
+Error *rule_pair_in_set(Trial *trial, const Sql **expected)
+{
+    SqlList tests = {0};
+    PUSH(trial->arena, &tests, SQL(trial->arena, "FALSE"));
+    EACH_ITEM (pair, json_get(trial->config, "value_pairs_set"))
+        PUSH(trial->arena, &tests,
+             both(trial->arena, field_equals(trial, trial->fields.items[0], json_at(pair, 0)),
+                  field_equals(trial, trial->fields.items[1], json_at(pair, 1))));
+    *expected = or_false(trial->arena, SQL_JOIN(trial->arena, " OR ", &tests));
+    return NULL;
+}
+
+Error *rule_all_differ(Trial *trial, const Sql **expected)
+{
+    SqlList tests = {0};
+    for (size_t i = 0; i < trial->fields.count; i++)
+        for (size_t j = 0; j < i; j++) {
+            Field left = trial->fields.items[i], right = trial->fields.items[j];
+            TRY(face_each_other(trial, false, &left, &right));
+            PUSH(trial->arena, &tests,
+                 SQL(trial->arena, "({} IS DISTINCT FROM {})", left.value, right.value));
+        }
+    *expected = SQL_JOIN(trial->arena, " AND ", &tests);
+    return NULL;
+}
+
+Error *rule_sum(Trial *trial, const Sql **expected)
+{
+    Arena *arena = trial->arena;
+    SqlList terms = {0};
+    int scale = 0;
+    bool exact = true;
+    for (const Field *field = trial->fields.items; terms.count < trial->fields.count; field++) {
+        const Sql *term = NULL;
+        TRY(field_number(trial, field, &term));
+        /* Narrow integers would overflow where their sum does not. */
+        PUSH(arena, &terms,
+             SQL(arena, "coalesce({}, 0)",
+                 field->kind == TYPE_INTEGER ? SQL(arena, "CAST({} AS DECIMAL(38, 0))", term)
+                                             : term));
+        exact &= field->kind == TYPE_INTEGER || field->scale;
+        scale = field->scale > scale ? field->scale : scale;
+    }
+    const Sql *sum = SQL_JOIN(arena, " + ", &terms);
+    if (exact && scale)
+        sum = SAY(trial, "rounded", sum, sql_int(arena, scale));
+    *expected = SQL(arena, "{} = {}", sum, sql_value(arena, json_get(trial->config, "sum_total")));
+    return NULL;
+}
+
+Error *rule_foreign_key(Trial *trial, const Sql **expected)
+{
+    Field key = *column(trial), parent;
+    TRY(trial_other_table(trial));
+    TRY(trial_field(trial, trial->other, json_str(trial->config, "other_column"), &parent));
+    TRY(face_each_other(trial, false, &key, &parent));
+    *expected = SAY(trial, "member_of", key.value, parent.value, trial->other->from);
+    return NULL;
+}

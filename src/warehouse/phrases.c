@@ -1,0 +1,27 @@
+#include "warehouse/phrases.h"
+
+#include <string.h>
+
+#include "base/embedded.h"
+#include "warehouse/dialect.h"
+
+static const char *template_in(Arena *arena, const char *engine, const char *name)
+{
+    const EmbeddedFile *file =
+        embedded_file(arena_printf(arena, "src/warehouse/phrases/%s.sql", engine));
+    const char *heading = file ? strstr(file->text, arena_printf(arena, "\n-- %s:", name)) : NULL;
+    if (!heading)
+        return NULL;
+    const char *start = strchr(heading + 1, '\n') + 1;
+    const char *blank_line = strstr(start, "\n\n");
+    return arena_strndup(arena, start, blank_line ? (size_t)(blank_line - start) : strlen(start));
+}
+
+const Sql *phrase_fill(Arena *arena, const Connection *connection, const char *name,
+                       const Sql *const *pieces)
+{
+    const char *template = template_in(arena, connection_dialect(connection)->name, name);
+    if (!template)
+        template = template_in(arena, "standard", name);
+    return template ? sql_fill(arena, template, pieces) : NULL;
+}

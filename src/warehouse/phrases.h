@@ -1,0 +1,11 @@
+/* SQL that engines spell differently, kept as data: phrases/ENGINE.sql, then phrases/standard.sql.
+ * A phrase is a template with numbered holes, under a line "-- name: what it gives". */
+#pragma once
+
+#include "warehouse/connection.h"
+
+/* NULL if neither file has the phrase, which only one that standard.sql calls optional may do. */
+#define PHRASE(arena, connection, name, ...)                                                       \
+    phrase_fill(arena, connection, name, (const Sql *[]){__VA_ARGS__ __VA_OPT__(, ) NULL})
+const Sql *phrase_fill(Arena *arena, const Connection *connection, const char *name,
+                       const Sql *const *pieces);

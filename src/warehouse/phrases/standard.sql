@@ -1,0 +1,70 @@
+-- What an engine's own file leaves out. A blank line ends a phrase.
+--
+-- These are optional, and only an engine's own file has them:
+--   previous     the value {0} in the row before, where rows have an order of their own
+--   random_rows  {1} rows of {0}, the same each time for the seed {2}
+--   local_key    the integer {0} in 64 bits, where fetching a column costs less than grouping it
+--   local_hash   likewise, a 64-bit hash of the values {0}
+
+-- count_if: the rows where {0} is true; 0 if there are none
+count(CASE WHEN {0} THEN 1 END)
+
+-- text: any value as text
+CAST({0} AS VARCHAR)
+
+-- real: a number as a 64-bit float
+CAST({0} AS DOUBLE PRECISION)
+
+-- without_nan: the float {0}, or NULL if it is NaN
+nullif({0}, 'NaN')
+
+-- length: in characters
+char_length({0})
+
+-- regex: the pattern {1} is found anywhere in {0}
+regexp_like({0}, {1})
+
+-- like: a pattern without escapes
+({0} LIKE {1})
+
+-- like_escaped: a pattern in which {2} escapes
+({0} LIKE {1} ESCAPE {2})
+
+-- is_json: the text {0} is a JSON value
+({0} IS JSON)
+
+-- timestamp: the text {0}, such as 2024-01-31 10:00:00.5, as a timestamp without a zone
+CAST({0} AS TIMESTAMP)
+
+-- zoned_timestamp: the same with an offset
+CAST({0} AS TIMESTAMP WITH TIME ZONE)
+
+-- parse_timestamp: ISO 8601 text as a timestamp in UTC; other text is an error
+CAST({0} AS TIMESTAMP)
+
+-- try_parse_timestamp: the same, but other text gives NULL
+TRY_CAST({0} AS TIMESTAMP)
+
+-- median: interpolated
+percentile_cont(0.5) WITHIN GROUP (ORDER BY {0})
+
+-- quantile: the first value at or past the fraction {1}
+percentile_disc({1}) WITHIN GROUP (ORDER BY {0})
+
+-- member_of: {0} is among the values {1} of the table {2}
+({0} IN (SELECT {1} FROM {2} AS other WHERE {1} IS NOT NULL))
+
+-- first_rows: {1} rows of {0}
+(SELECT * FROM {0} AS t LIMIT {1})
+
+-- mean:
+avg({0})
+
+-- sum:
+sum({0})
+
+-- deviation: of a sample
+stddev_samp({0})
+
+-- rounded: the float {0} to {1} decimals
+CAST(round(CAST({0} AS NUMERIC), {1}) AS DOUBLE PRECISION)
