@@ -4,12 +4,14 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(PkgConfig)
 find_program(NPM npm)
 if(PkgConfig_FOUND)
-  pkg_check_modules(SYSTEM yaml-0.1 libcrypto sqlite3 libpcre2-8 libcurl)
+  pkg_check_modules(SYSTEM yaml-0.1 libcrypto sqlite3 libpcre2-8)
+  # Only their headers are needed here: each is loaded at first use, since loading delays a start.
+  pkg_check_modules(LATE libcurl libmicrohttpd cjose)
 endif()
-if(NOT SYSTEM_FOUND OR NOT NPM)
+if(NOT SYSTEM_FOUND OR NOT LATE_FOUND OR NOT NPM)
   message(FATAL_ERROR "A system package is missing. On Debian or Ubuntu, run:\n"
     "  sudo apt-get install build-essential pkg-config npm libyaml-dev libssl-dev "
-    "libsqlite3-dev libpcre2-dev libcurl4-openssl-dev\n")
+    "libsqlite3-dev libpcre2-dev libcurl4-openssl-dev libmicrohttpd-dev libcjose-dev libjansson-dev\n")
 endif()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS requirements/native.json)
@@ -30,7 +32,6 @@ file(GLOB FETCHED_SOURCES ${NATIVE}/yyjson/yyjson/yyjson.c ${NANOARROW}/nanoarro
 add_library(dependencies STATIC ${FETCHED_SOURCES})
 target_compile_options(dependencies PRIVATE -O2 -g0 -w)
 target_include_directories(dependencies SYSTEM PUBLIC ${NATIVE}/yyjson/yyjson ${NANOARROW} ${ADBC}
-  ${PROJECT_BINARY_DIR}/include ${SYSTEM_INCLUDE_DIRS})
-# Unused libraries are dropped, since each one that is loaded delays every start.
-target_link_libraries(dependencies PUBLIC -Wl,--as-needed ${SYSTEM_LINK_LIBRARIES} Threads::Threads
+  ${PROJECT_BINARY_DIR}/include ${SYSTEM_INCLUDE_DIRS} ${LATE_INCLUDE_DIRS})
+target_link_libraries(dependencies PUBLIC ${SYSTEM_LINK_LIBRARIES} Threads::Threads
   ${CMAKE_DL_LIBS} m)

@@ -23,8 +23,7 @@ static void write_line(void *unused, const char *message)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     (void)unused;
-    if (!message)
-        return;
+
     AUTO(arena_release) Arena scratch = {0};
     size_t length = strlen(message);
     char *line = arena_strndup(&scratch, message, length);
@@ -34,7 +33,14 @@ static void write_line(void *unused, const char *message)
         calls_cancel_all();
 }
 
-static const McpChannel channel = {write_line, write_line, NULL};
+static void write_reply(void *unused, const char *reply, int http_status)
+{
+    (void)http_status;
+    if (reply)
+        write_line(unused, reply);
+}
+
+static const McpChannel channel = {write_line, write_reply, NULL};
 
 typedef struct {
     McpSession *session;
@@ -48,7 +54,7 @@ static void end_line(Line *line)
     if (line->oversize)
         mcp_refuse_oversize(line->session, channel);
     else if (strspn(text, " \t\r") < line->text.length)
-        mcp_receive(line->session, channel, text, line->text.length);
+        mcp_receive(line->session, &(McpMessage){text, line->text.length, channel});
     buf_cut(&line->text, 0);
     line->oversize = false;
 }
@@ -115,6 +121,6 @@ Error *command_mcp(Call *call, Json **out)
     pool_drain(FINISH_SECONDS);
     calls_cancel_all();
     pool_drain(CANCEL_SECONDS);
-    mcp_session_close(&session);
+    mcp_end_subscriptions();
     return NULL;
 }

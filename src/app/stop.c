@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -14,12 +15,14 @@
 #include "registry/catalog.h"
 
 static int signal_pipe[2];
+static atomic_bool gentle;
 
 static void hear_signal(int number)
 {
     static volatile sig_atomic_t interrupts;
     int saved = errno;
-    calls_cancel_all();
+    if (!gentle)
+        calls_cancel_all();
     if ((number == SIGINT && interrupts++) || write(signal_pipe[1], "", 1) < 0)
         _exit(128 + number);
     errno = saved;
@@ -34,6 +37,17 @@ void stop_on_signals(void)
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGHUP, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+}
+
+void stop_gently(void)
+{
+    gentle = true;
+}
+
+void stop_await_signal(void)
+{
+    while (poll(&(struct pollfd){signal_pipe[0], POLLIN, 0}, 1, -1) <= 0)
+        continue;
 }
 
 int stop_signal_fd(void)

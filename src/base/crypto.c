@@ -10,14 +10,19 @@
 #include "base/error.h"
 #include "base/text.h"
 
-const char *sha256_hex(Arena *arena, const void *bytes, size_t length)
+void sha256(const void *bytes, size_t length, unsigned char out[SHA256_BYTES])
 {
     /* The EVP interface spends milliseconds loading providers on first use; these calls do not. */
-    unsigned char digest[SHA256_BYTES];
     SHA256_CTX state;
     SHA256_Init(&state);
     SHA256_Update(&state, bytes, length);
-    SHA256_Final(digest, &state);
+    SHA256_Final(out, &state);
+}
+
+const char *sha256_hex(Arena *arena, const void *bytes, size_t length)
+{
+    unsigned char digest[SHA256_BYTES];
+    sha256(bytes, length, digest);
     return hex_encode(arena, digest, sizeof digest);
 }
 

@@ -5,6 +5,7 @@
 
 enum { SHA256_BYTES = 32 };
 
+void sha256(const void *bytes, size_t length, unsigned char out[SHA256_BYTES]);
 const char *sha256_hex(Arena *arena, const void *bytes, size_t length);
 void hmac_sha256(const void *key, size_t key_length, const void *bytes, size_t length,
                  unsigned char out[SHA256_BYTES]);

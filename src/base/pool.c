@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-enum { MOST_THREADS = 64 };
+enum { MOST_THREADS = 128 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_queued = PTHREAD_COND_INITIALIZER, drained = PTHREAD_COND_INITIALIZER;

@@ -1,4 +1,4 @@
-#include "base/text.h"
+
 #include "mcp/methods.h"
 
 const char *const revision_names[] = {"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25",
@@ -22,6 +22,8 @@ static void put_abilities(Request *request, Json *result)
     json_put_object(doc, capabilities, "logging");
     if (request->revision >= MCP_2025_03_26)
         json_put_object(doc, capabilities, "completions");
+    if (is_modern(request))
+        json_put_object(doc, json_put_object(doc, capabilities, "extensions"), META_KEY("tasks"));
     json_put_str_if(doc, result, "instructions", request->session->server->instructions);
 }
 
@@ -29,10 +31,12 @@ Error *initialize(Request *request, Json **result)
 {
     const char *wanted;
     TRY(required_string(request, request->params, "protocolVersion", &wanted));
-    Revision revision = MCP_2024_11_05;
-    while (revision < MCP_2025_11_25 && !text_is(revision_names[revision], wanted))
-        revision++;
+    Revision revision = mcp_revision_named(wanted);
+    if (revision > MCP_2025_11_25)
+        revision = MCP_2025_11_25;
     request->session->revision = request->revision = revision;
+    request->session->abilities = abilities_in(json_get(request->params, "capabilities"));
+    request->session->greeted = true;
 
     JsonDoc *doc = request->call.doc;
     *result = json_object(doc);

@@ -45,13 +45,23 @@ Error *get_prompt(Request *request, Json **result)
             json_put(doc, arguments, name, json_copy(doc, value));
     TRY(tool_bind(&request->call, prompt, arguments));
 
+    Json *unused;
+    if (prompt->run)
+        TRY(call_with_input(request, &unused, result));
+    if (*result)
+        return NULL;
+
+    Json *blocks = request->content ? request->content : json_array(doc);
+    if (!request->content)
+        add_text(doc, blocks, prompt_text(&request->call));
     *result = json_object(doc);
     json_put_str_if(doc, *result, "description", json_str(prompt->declaration, "description"));
-    Json *message = json_add_object(doc, json_put_array(doc, *result, "messages"));
-    json_put_str(doc, message, "role", "user");
-    Json *content = json_put_object(doc, message, "content");
-    json_put_str(doc, content, "type", "text");
-    json_put_str(doc, content, "text", prompt_text(&request->call));
+    Json *messages = json_put_array(doc, *result, "messages");
+    EACH_ITEM (block, blocks) {
+        Json *message = json_add_object(doc, messages);
+        json_put_str(doc, message, "role", "user");
+        json_put(doc, message, "content", block);
+    }
     return NULL;
 }
 

@@ -25,6 +25,9 @@ static const struct {
     {"prompts/list", list_prompts, BOTH, true},
     {"prompts/get", get_prompt, BOTH, true},
     {"completion/complete", complete, BOTH, true},
+    {"tasks/get", get_task, MODERN, true},
+    {"tasks/update", update_task, MODERN, true},
+    {"tasks/cancel", cancel_task, MODERN, true},
 };
 
 static void run_request(void *context)
@@ -52,34 +55,10 @@ static void note_client_stays(McpServer *server)
     }
 }
 
-static Error *read_era(Request *request)
-{
-    Json *meta = json_get(request->params, "_meta");
-    if (!json_get(meta, META_KEY("protocolVersion")) &&
-        !text_is(request->method, "server/discover"))
-        return NULL;
-    request->revision = MCP_2026_07_28;
-    const char *version = json_str(meta, META_KEY("protocolVersion")),
-               *supported = revision_names[MCP_2026_07_28];
-    if (!version || !yyjson_mut_is_obj(json_get(meta, META_KEY("clientCapabilities"))))
-        return rpc_fail(request, RPC_INVALID_PARAMS, "_meta needs %s and %s",
-                        META_KEY("protocolVersion"), META_KEY("clientCapabilities"));
-    if (!text_is(version, supported)) {
-        JsonDoc *doc = request->call.doc;
-        Error *error = rpc_fail(request, RPC_UNSUPPORTED_VERSION, "Unsupported protocol version");
-        error->detail = json_object(doc);
-        json_add(json_put_array(doc, error->detail, "supported"), json_string(doc, supported));
-        json_put_str(doc, error->detail, "requested", version);
-        return error;
-    }
-    Json *level = json_get(meta, META_KEY("logLevel"));
-    return level ? log_level_named(request, level, &request->log_level) : NULL;
-}
-
 /* On success the request has been finished, or will be. */
-static Error *dispatch(Request *request)
+static Error *dispatch(Request *request, const McpMessage *source)
 {
-    TRY(read_era(request));
+    TRY(read_era(request, source->headers));
     size_t at = 0;
     while (at < COUNT_OF(methods) && !text_is(methods[at].name, request->method))
         at++;
@@ -89,20 +68,23 @@ static Error *dispatch(Request *request)
     request->run = methods[at].run;
     if (!request->run) {
         TRY(listen_open(request));
-    } else if (methods[at].blocks) {
+    } else {
         request_enter(request);
         request->task = (PoolTask){run_request, request};
-        pool_submit(&request->task);
-    } else {
-        run_request(request);
+        if (methods[at].blocks && !source->may_block)
+            pool_submit(&request->task);
+        else
+            run_request(request);
     }
     if (methods[at].run != discover)
         note_client_stays(server);
     return NULL;
 }
 
-static Error *accept_message(Request *request, Json *message, bool batched)
+static Error *accept_message(Request *request, const McpMessage *source, Json *message,
+                             bool batched)
 {
+    request->call.caller = source->caller;
     Json *id = yyjson_mut_obj_get(message, "id");
     request->id = yyjson_mut_is_str(id) || yyjson_mut_is_int(id) ? id : NULL;
     request->method = json_str(message, "method");
@@ -112,6 +94,8 @@ static Error *accept_message(Request *request, Json *message, bool batched)
     if (is_response || (request->method && !id)) {
         if (text_is(request->method, "notifications/cancelled"))
             request_cancel(request->session, json_get(request->params, "requestId"));
+        if (is_response)
+            input_received(request->session, message, &request->arena);
         request_finish(request, NULL, NULL);
         return NULL;
     }
@@ -124,7 +108,7 @@ static Error *accept_message(Request *request, Json *message, bool batched)
     if (batched && text_is(request->method, "initialize"))
         return rpc_fail(request, RPC_INVALID_REQUEST,
                         "Invalid request: initialize cannot be in a batch");
-    return dispatch(request);
+    return dispatch(request, source);
 }
 
 /* Gathers the replies of its parts, and lives in the arena of the request that carried them. */
@@ -141,14 +125,16 @@ static void batch_send(void *context, const char *message)
     channel.send(channel.context, message);
 }
 
-static void finish_nothing(void *context, const char *reply)
+static void finish_nothing(void *context, const char *reply, int http_status)
 {
+    (void)http_status;
     (void)context;
     (void)reply;
 }
 
-static void batch_finish(void *context, const char *reply)
+static void batch_finish(void *context, const char *reply, int http_status)
 {
+    (void)http_status;
     Batch *batch = context;
     {
         LOCKED(&batch->mutex);
@@ -160,40 +146,43 @@ static void batch_finish(void *context, const char *reply)
     McpChannel *channel = &batch->whole->channel;
     if (batch->replies.length)
         buf_putc(&batch->replies, ']');
-    channel->finish(channel->context, batch->replies.data);
+    channel->finish(channel->context, batch->replies.data, 200);
     channel->finish = finish_nothing;
     request_finish(batch->whole, NULL, NULL);
 }
 
-static Error *accept_batch(Request *whole, const Json *messages)
+static Error *accept_batch(Request *whole, McpMessage source, const Json *messages)
 {
     size_t count = yyjson_mut_arr_size((Json *)messages);
-    if (whole->revision != MCP_2025_03_26 || !count)
+    const char *version = source.headers ? source.headers->version : NULL;
+    if (whole->revision != MCP_2025_03_26 || !count ||
+        (version && !text_is(version, revision_names[MCP_2025_03_26])))
         return rpc_fail(whole, RPC_INVALID_REQUEST,
                         "Invalid request: a batch needs revision 2025-03-26 and a message");
     Batch *batch = NEW(&whole->arena, Batch);
     *batch = (Batch){whole, PTHREAD_MUTEX_INITIALIZER, {.arena = &whole->arena}, count + 1};
+    source.may_block = false; /* the parts run side by side */
     EACH_ITEM (message, messages) {
         Request *part = request_new(whole->session, (McpChannel){batch_send, batch_finish, batch});
-        Error *error = accept_message(part, json_copy(part->call.doc, message), true);
+        Error *error = accept_message(part, &source, json_copy(part->call.doc, message), true);
         if (error)
             request_finish(part, NULL, error);
     }
-    batch_finish(batch, NULL);
+    batch_finish(batch, NULL, 200);
     return NULL;
 }
 
-void mcp_receive(McpSession *session, McpChannel channel, const char *text, size_t length)
+void mcp_receive(McpSession *session, const McpMessage *source)
 {
-    Request *request = request_new(session, channel);
+    Request *request = request_new(session, source->channel);
     Json *message = NULL;
-    Error *error = json_parse(request->call.doc, text, length, &message);
+    Error *error = json_parse(request->call.doc, source->text, source->length, &message);
     if (error)
         error = rpc_fail(request, RPC_PARSE, "Parse error: %s", error->message);
     else if (yyjson_mut_is_arr(message))
-        error = accept_batch(request, message);
+        error = accept_batch(request, *source, message);
     else
-        error = accept_message(request, message, false);
+        error = accept_message(request, source, message, false);
     if (error)
         request_finish(request, NULL, error);
 }

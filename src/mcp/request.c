@@ -43,7 +43,12 @@ Error *required_string(Request *request, const Json *object, const char *key, co
     return rpc_fail(request, RPC_INVALID_PARAMS, "%s needs %s, a string", request->method, key);
 }
 
-static Json *envelope(JsonDoc *doc)
+Request *request_of(Call *call)
+{
+    return (Request *)(void *)((char *)call - offsetof(Request, call));
+}
+
+Json *envelope(JsonDoc *doc)
 {
     Json *message = json_object(doc);
     json_put_str(doc, message, "jsonrpc", "2.0");
@@ -214,6 +219,20 @@ static const char *reply_text(Request *request, Json *result, const Error *error
     return json_text(&request->arena, reply);
 }
 
+/* A legacy client takes 404 to mean that its session is gone. */
+static int http_status(const Request *request, const Error *error)
+{
+    if (!error || request->http_status)
+        return error ? request->http_status : 200;
+    if (request->code == RPC_NO_METHOD)
+        return is_modern(request) ? 404 : 200;
+    bool malformed = request->code == RPC_PARSE || request->code == RPC_INVALID_REQUEST;
+    return malformed || (request->code >= RPC_UNSUPPORTED_VERSION &&
+                         request->code <= RPC_HEADER_MISMATCH)
+               ? 400
+               : 200;
+}
+
 void request_finish(Request *request, Json *result, const Error *error)
 {
     {
@@ -222,18 +241,20 @@ void request_finish(Request *request, Json *result, const Error *error)
     }
     bool silent = request->cancelled || (!result && !error);
     request->channel.finish(request->channel.context,
-                            silent ? NULL : reply_text(request, result, error));
+                            silent ? NULL : reply_text(request, result, error),
+                            http_status(request, error));
     Arena arena = request->arena; /* the request lives in it */
     arena_release(&arena);
 }
 
-/* A subscription has no thread to notice its cancellation, so it is returned for the caller to end.
- */
-static Request *mark_cancelled(const McpSession *session, const Json *id)
+/* Either the session's request with that id, or the modern requests on that channel. A subscription
+ * has no thread to notice its cancellation, so it is returned for the caller to end. */
+static Request *mark_cancelled(const McpSession *session, const Json *id, const void *channel)
 {
     LOCKED(&mcp_mutex);
     for (Request *request = requests_in_flight; request; request = request->next) {
-        if (request->session != session || !yyjson_mut_equals(request->id, (Json *)id))
+        if (session ? request->session != session || !yyjson_mut_equals(request->id, (Json *)id)
+                    : request->channel.context != channel || !is_modern(request))
             continue;
         request->cancelled = true;
         if (request->listening) {
@@ -244,9 +265,16 @@ static Request *mark_cancelled(const McpSession *session, const Json *id)
     return NULL;
 }
 
-void request_cancel(McpSession *session, const Json *id)
+void request_cancel(const McpSession *session, const Json *id)
 {
-    Request *subscription = mark_cancelled(session, id);
+    Request *subscription = mark_cancelled(session, id, NULL);
+    if (subscription)
+        request_finish(subscription, NULL, NULL);
+}
+
+void mcp_hang_up(const void *context)
+{
+    Request *subscription = mark_cancelled(NULL, NULL, context);
     if (subscription)
         request_finish(subscription, NULL, NULL);
 }

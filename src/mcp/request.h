@@ -23,6 +23,11 @@ typedef struct Request {
     Json *id, *params;
     const char *method;
     Error *(*run)(struct Request *request, Json **result);
+    Json *content;             /* a handler's own blocks, in place of its text */
+    Json *questions, *answers; /* see input.h */
+    const char *awaited;       /* the id of our request to a legacy client, until it is answered */
+    const char *response;
+    int http_status;
     RpcCode code;       /* of the error that `run` returns; if 0, it follows from the error */
     LogLevel log_level; /* LOG_LEVELS: none is wanted */
     Progress progress;
@@ -42,7 +47,9 @@ Request *request_new(McpSession *session, McpChannel channel);
 void request_enter(Request *request);
 /* Sends the reply, unless it was cancelled or both are NULL, and frees the request. */
 void request_finish(Request *request, Json *result, const Error *error);
-void request_cancel(McpSession *session, const Json *id);
+void request_cancel(const McpSession *session, const Json *id);
+/* The request whose call this is. */
+Request *request_of(Call *call);
 /* Call with the mutex held. */
 void request_unlist(Request *request);
 
@@ -52,4 +59,5 @@ MUST_USE NEVER_NULL PRINTF(3, 4) Error *rpc_fail(Request *request, RpcCode code,
                                                  ...);
 MUST_USE Error *required_string(Request *request, const Json *object, const char *key,
                                 const char **out);
+Json *envelope(JsonDoc *doc);
 void notify(McpChannel channel, JsonDoc *doc, const char *method, Json *params);

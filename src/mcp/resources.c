@@ -54,8 +54,14 @@ Error *read_resource(Request *request, Json **result)
     Json *contents = json_add_object(call->doc, json_put_array(call->doc, *result, "contents"));
     json_put_str(call->doc, contents, "uri", uri);
     json_put_str_if(call->doc, contents, "mimeType", json_str(call->tool->declaration, "mimeType"));
-    json_put_str(call->doc, contents, "text",
-                 call->text ? call->text : json_text(call->arena, body));
+    if (request->content)
+        json_put(call->doc, contents, "blob", request->content);
+    else
+        json_put_str(call->doc, contents, "text",
+                     call->text ? call->text : json_text(call->arena, body));
+    if (json_get(call->tool->declaration, "_meta"))
+        json_put(call->doc, contents, "_meta",
+                 json_copy(call->doc, json_get(call->tool->declaration, "_meta")));
     put_cache_hints(request, *result, TTL_PROJECT_MS);
     return NULL;
 }

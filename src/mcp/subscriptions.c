@@ -43,17 +43,31 @@ static void tell_subscribers(const char *prefix)
 
 void mcp_session_open(McpSession *session, McpServer *server, McpChannel stream)
 {
+    *session = (McpSession){server, stream, MCP_2025_03_26, .log_level = LOG_INFO};
+    if (!stream.send)
+        return;
     LOCKED(&mcp_mutex);
-    *session = (McpSession){server, stream, MCP_2025_03_26, LOG_WARNING, .next = sessions};
+    session->next = sessions;
+    if (sessions)
+        sessions->previous = session;
     sessions = session;
-    resources_watch(tell_subscribers);
 }
 
-static Request *take_subscription(const McpSession *session)
+void mcp_session_close(McpSession *session)
+{
+    LOCKED(&mcp_mutex);
+    *(session->previous ? &session->previous->next : &sessions) = session->next;
+    if (session->next)
+        session->next->previous = session->previous;
+    session->subscribed = (Strings){0};
+    arena_release(&session->arena);
+}
+
+static Request *take_subscription(void)
 {
     LOCKED(&mcp_mutex);
     for (Request *request = requests_in_flight; request; request = request->next) {
-        if (request->session == session && request->listening) {
+        if (request->listening) {
             request_unlist(request);
             return request;
         }
@@ -61,17 +75,10 @@ static Request *take_subscription(const McpSession *session)
     return NULL;
 }
 
-void mcp_session_close(McpSession *session)
+void mcp_end_subscriptions(void)
 {
-    for (Request *request; (request = take_subscription(session));)
+    for (Request *request; (request = take_subscription());)
         request_finish(request, subscription_params(request->call.doc, request), NULL);
-    LOCKED(&mcp_mutex);
-    McpSession **link = &sessions;
-    while (*link != session)
-        link = &(*link)->next;
-    *link = session->next;
-    session->subscribed = (Strings){0};
-    arena_release(&session->arena);
 }
 
 Error *subscribe(Request *request, Json **result)
@@ -80,6 +87,10 @@ Error *subscribe(Request *request, Json **result)
     TRY(required_string(request, request->params, "uri", &uri));
     TRY(resource_bind(&request->call, &request_catalog(request)->resources, uri));
     McpSession *session = request->session;
+    if (!session->stream.send)
+        return rpc_fail(request, RPC_INVALID_PARAMS,
+                        "Subscribing needs a session: send initialize first");
+    resources_watch(tell_subscribers);
     LOCKED(&mcp_mutex);
     if (session->subscribed.count >= MOST_SUBSCRIPTIONS)
         return rpc_fail(request, RPC_INVALID_PARAMS, "A session holds at most %d subscriptions",
@@ -117,6 +128,7 @@ Error *listen_open(Request *request)
     if (uris.count)
         json_put(doc, request->listening, "resourceSubscriptions", json_string_array(doc, &uris));
     notify(request->channel, doc, "notifications/subscriptions/acknowledged", params);
+    resources_watch(tell_subscribers);
     request_enter(request);
     return NULL;
 }

@@ -39,11 +39,35 @@ static Error *find_tool(Request *request, const Tool **out)
     return error;
 }
 
-static void add_text(JsonDoc *doc, Json *content, const char *text)
+void add_text(JsonDoc *doc, Json *content, const char *text)
 {
     Json *block = json_add_object(doc, content);
     json_put_str(doc, block, "type", "text");
     json_put(doc, block, "text", yyjson_mut_str(doc, text));
+}
+
+Json *tool_reply(Request *request, Json *answer, const Error *error)
+{
+    Call *call = &request->call;
+    Json *result = json_object(call->doc);
+    json_put_bool(call->doc, result, "isError", error);
+    if (request->content && !error) {
+        json_put(call->doc, result, "content", request->content);
+        return result;
+    }
+    Json *content = json_put_array(call->doc, result, "content");
+    if (error) {
+        add_text(call->doc, content, tool_error_text(call, error));
+        return result;
+    }
+    add_text(call->doc, content, call->text ? call->text : json_text(call->arena, answer));
+    for (size_t i = 0; i < call->notes.count; i++)
+        add_text(call->doc, content, call->notes.items[i]);
+    if (answer && request->revision >= MCP_2025_06_18) {
+        tool_result_annotate(call, answer);
+        json_put(call->doc, result, "structuredContent", answer);
+    }
+    return result;
 }
 
 Error *call_tool(Request *request, Json **result)
@@ -57,23 +81,14 @@ Error *call_tool(Request *request, Json **result)
     Call *call = &request->call;
     double started = clock_steady();
     Error *error = tool_bind(call, tool, arguments);
-    error = error ? error : tool_call(call, &answer);
+    error = error ? error : call_with_input(request, &answer, result);
     call_log(call, LOG_DEBUG, "%s: %s in %.1f ms", tool->name, error ? error_label(error) : "done",
              (clock_steady() - started) * 1000);
-
-    *result = json_object(call->doc);
-    Json *content = json_put_array(call->doc, *result, "content");
-    json_put_bool(call->doc, *result, "isError", error);
-    if (error) {
-        add_text(call->doc, content, tool_error_text(call, error));
-        return NULL;
-    }
-    add_text(call->doc, content, call->text ? call->text : json_text(call->arena, answer));
-    for (size_t i = 0; i < call->notes.count; i++)
-        add_text(call->doc, content, call->notes.items[i]);
-    if (answer && request->revision >= MCP_2025_06_18) {
-        tool_result_annotate(call, answer);
-        json_put(call->doc, *result, "structuredContent", answer);
-    }
+    if (request->code)
+        return error;
+    if (!*result && !error)
+        *result = task_for(request, answer);
+    if (!*result)
+        *result = tool_reply(request, answer, error);
     return NULL;
 }

@@ -6,7 +6,7 @@
 #include "registry/completion.h"
 #include "registry/handler.h"
 
-static void (*watcher)(const char *uri_prefix);
+static void (*_Atomic watcher)(const char *uri_prefix);
 
 void resources_watch(void (*changed)(const char *uri_prefix))
 {

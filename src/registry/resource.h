@@ -7,5 +7,5 @@
 MUST_USE Error *resource_bind(Call *call, const Tools *resources, const char *uri);
 /* Every entry of resources/list. */
 MUST_USE Error *resources_listed(Call *call, const Tools *resources, Json **out);
-/* Set before any thread starts. It hears what resources_changed is told. */
+/* The one watcher hears what resources_changed is told. */
 void resources_watch(void (*changed)(const char *uri_prefix));
