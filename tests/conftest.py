@@ -76,6 +76,43 @@ def connect(wire, closing):
     return start
 
 
+@pytest.fixture
+def serve(environment, closing, tmp_path):
+    from harness.server import Server
+
+    def start(folder=tmp_path, *flags, env=None):
+        listen = [] if "--listen" in flags else ["--listen", "127.0.0.1:0"]
+        env = with_changes(environment | {"PLUMBLINE_RATE_LIMIT": "off"}, env)
+        server = Server([PLUMBLINE, "serve", *listen, *flags], folder, env)
+        closing.callback(server.close)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def new_key(cli):
+    def create(role="admin", *flags, email=None):
+        email = email or f"{role}@example.com"
+        done = cli("create_key", "--email", email, "--role", role, *flags)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return create
+
+
+@pytest.fixture
+def connect_http(closing):
+    from harness.client import Client, http_transport
+
+    def start(server, token, **options):
+        client = Client(http_transport(f"{server.url}/mcp", token), **options)
+        closing.callback(client.close)
+        return client
+
+    return start
+
+
 def run_program(command, cwd, env, stdin=""):
     options = {"capture_output": True, "text": True, "timeout": PATIENCE}
     done = subprocess.run([str(word) for word in command], cwd=cwd, env=env, input=stdin, **options)

@@ -6,9 +6,11 @@ import math
 from contextlib import ExitStack, asynccontextmanager
 
 import anyio
+import httpx2
 import mcp
 import mcp_types
 from anyio.from_thread import start_blocking_portal
+from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 
@@ -45,6 +47,16 @@ async def transport_over(wire):
         finally:
             wire.forward = lambda message: None
             tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def http_transport(url, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=PATIENCE, trust_env=False) as http,
+        streamable_http_client(url, http_client=http) as streams,
+    ):
+        yield streams
 
 
 class Client(ToolCaller):

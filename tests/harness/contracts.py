@@ -62,6 +62,8 @@ def check_message(message, revision, request):
         mcp_validator(revision, "ServerNotification").validate(message)
     elif "result" in message:
         result = message["result"]
+        if result.get("resultType") == "task":
+            return  # an extension, which the schemas do not cover
         mcp_validator(revision, RESULT_TYPES.get(request["method"], "Result")).validate(result)
         if request["method"] == "tools/call":
             structured = not result["isError"] and revision >= "2025-06-18"

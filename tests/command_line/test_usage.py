@@ -1,0 +1,95 @@
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+import declarations
+from harness import PLUMBLINE, write_files
+
+
+def test_version(cli):
+    assert re.fullmatch(r"plumbline \d+\.\d+\.\d+\n", cli("--version").stdout)
+
+
+def test_help_covers_every_operation(cli):
+    overview = cli("--help").stdout
+    for entry in declarations.entries():
+        if entry.kind in ("tool", "command"):
+            assert f"\n  {entry.name}" in overview
+            page = cli(entry.name, "--help").stdout
+            assert page.count("\n  --") >= len(entry.body["inputSchema"]["properties"])
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ([], "Usage:"),
+        (["dbt_biuld"], "Did you mean dbt_build?"),
+        (["dbt_run", "--model", "orders"], "Did you mean --models?"),
+        (["dbt_run", "--models"], "--models needs a value"),
+        (["dbt_run", "--models", "a", "--models", "b"], "given twice"),
+        (["discovery_model_details"], "model_name is required"),
+        (["discovery_list_models", "--limit", "few"], "must be an integer"),
+        (["doctor", "now"], "Unexpected argument: now"),
+        (["setup", "emacs"], "claude-code"),
+    ],
+)
+def test_wrong_usage_exits_2(cli, shop, words, said):
+    done = cli(*words, cwd=shop)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
+def test_a_bad_setting_stops_the_server_before_it_serves(cli):
+    for done, named in [
+        (cli("mcp", env={"MCP_DEBUG": "perhaps"}), "MCP_DEBUG"),
+        (cli("mcp", "--toolsets", "dtb"), "dtb"),
+        (cli("mcp", "--cache-ttl-ms", "-1"), "--cache-ttl-ms"),
+    ]:
+        assert (done.returncode, done.stdout) == (1, "")
+        assert named in done.stderr
+
+
+def test_a_failure_exits_1_with_the_error_on_stderr(cli, shop):
+    done = cli("discovery_model_details", "--model-name", "ordrs", cwd=shop)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "orders" in done.stderr
+
+
+def test_spellings_of_names_and_flags_are_alike(cli, shop):
+    results = [
+        cli("discovery_model_details", "--model_name", "orders", "--json", cwd=shop).json(),
+        cli(
+            "discovery-model-details", "--model-name=orders", "--json", "--project-dir", shop
+        ).json(),
+    ]
+    assert results[0] == results[1]
+
+
+def test_a_list_is_a_table_for_people(cli, shop):
+    header, rule, *rows = cli(
+        "discovery_list_models", "--filter", "stg_", cwd=shop
+    ).stdout.splitlines()
+    assert header.split()[:2] == ["name", "path"]
+    assert set(rule) == {"-", " "}
+    assert [row.index("staging/") for row in rows] == [header.index("path")] * 3
+
+
+def test_a_terminal_is_shown_control_characters_and_never_sent_them(environment, shop):
+    write_files(shop, {"models/loud.sql": "select '\x1b]0;title\x07' as a"})
+    ours, theirs = pty.openpty()
+    command = [PLUMBLINE, "discovery_model_details", "--model-name", "loud"]
+    subprocess.run(command, cwd=shop, env=environment, stdout=theirs, check=True)
+    shown = os.read(ours, 4096)
+    assert b"\\x1b]0;title\\x07" in shown
+    assert b"\x1b" not in shown
+
+
+def test_output_that_cannot_be_written_is_a_failure(environment, shop):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [PLUMBLINE, "discovery_list_models"], cwd=shop, env=environment, stdout=full
+        )
+    assert done.returncode == 1
