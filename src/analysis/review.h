@@ -1,0 +1,43 @@
+/* What the working tree changes against a git revision, before anything is built. */
+#pragma once
+
+#include "analysis/lineage.h"
+#include "analysis/revision.h"
+
+/* A node on both sides. */
+typedef struct {
+    LineageNode *before, *after; /* NULL where it does not exist */
+    bool edited;                 /* its own file, config, macros or vars differ */
+
+    /* Of an edited node, its own doing; of another, what its stars and parents make of it. */
+    Strings added, removed, altered;
+    bool logic;  /* its joins, filters or grouping */
+    bool config; /* how or where it is built, or what is no SQL: a seed's rows, Python */
+
+    /* What may come out differently, for its own or its parents' sake. */
+    bool any_row;
+    Strings columns;
+    bool broken;
+} Change;
+
+typedef struct {
+    Call *call;
+    Revision base;
+    const ProjectIndex *index;
+    VEC(Change *) changes; /* the edited nodes and all below them, parents first */
+    Map by_id;
+    Json *breaking;   /* [{model, column, file, line, reason}] */
+    Json *unresolved; /* [{model, reason}] */
+} Review;
+
+MUST_USE Error *review_open(Call *call, const char *base, Review *review);
+const LineageNode *change_node(const Change *change); /* as it is, or else as it was */
+bool change_affects(const Change *change);
+void review_add_unresolved(Review *review, const char *label, const char *reason);
+
+/* Adds to `breaking`. The node's parents have been compared. */
+void review_find_breaks(Review *review, Change *change);
+/* For dbt's --select: what must be built again, and no more. Empty if nothing. */
+const char *review_selector(const Review *review);
+/* Gives [{model, rows_before, …}] and [{model, column, reason}]. */
+MUST_USE Error *review_data(Review *review, Json **data, Json **not_compared);

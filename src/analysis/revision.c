@@ -1,0 +1,135 @@
+#include "analysis/revision.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/scratch.h"
+#include "base/text.h"
+
+enum { GIT_SECONDS = 120 };
+
+typedef struct {
+    Call *call;
+    const char *folder;
+    const char *index_file; /* in place of the user's, or NULL */
+} Git;
+
+/* Git's complaint is ERR_FAILED. */
+static Error *git_run(const Git *git, Strings argv, const char **out)
+{
+    Arena *arena = git->call->arena;
+    const char *index =
+        git->index_file ? arena_printf(arena, "GIT_INDEX_FILE=%s", git->index_file) : NULL;
+    Program program = {.argv = argv,
+                       .folder = git->folder,
+                       .environment = ARGV(arena, "GIT_OPTIONAL_LOCKS=0", "GIT_LFS_SKIP_SMUDGE=1",
+                                           "GIT_TERMINAL_PROMPT=0", index)};
+    Captured done;
+    TRY(process_run(git->call, &program, GIT_SECONDS, &done));
+    if (done.exit_code)
+        return fail(arena, ERR_FAILED, "git failed: %s", text_trim(arena, done.err));
+    if (out)
+        *out = text_trim(arena, done.out);
+    return NULL;
+}
+
+static Error *find_commit(const Git *git, const char *name, const char **commit)
+{
+    Arena *arena = git->call->arena;
+    Error *error = git_run(git, ARGV(arena, "git", "rev-parse", "--git-dir"), NULL);
+    if (error)
+        return hint(error, "review_changes needs git, and a project that is committed to it.");
+    error = git_run(git,
+                    ARGV(arena, "git", "rev-parse", "--verify", "--end-of-options",
+                         arena_printf(arena, "%s^{commit}", name)),
+                    commit);
+    if (error && error->code == ERR_FAILED)
+        return hint(fail(arena, ERR_NOT_FOUND, "git has no revision %s", name),
+                    "Name a branch, tag or commit. In a shallow clone, fetch it first.");
+    return error;
+}
+
+/* Through an index of its own, git writes the files just as a checkout would. */
+static Error *export_project(Git git, const char *commit, const char *scratch, const char *copy)
+{
+    Arena *arena = git.call->arena;
+    const char *tree = NULL, *project_dir = git.folder;
+    if (git_run(&git,
+                ARGV(arena, "git", "cat-file", "-e",
+                     arena_printf(arena, "%s:./dbt_project.yml", commit)),
+                NULL))
+        return hint(fail(arena, ERR_NOT_FOUND, "Commit %.12s has no dbt project in %s", commit,
+                         project_dir),
+                    "Commit the project, or name a later revision.");
+    TRY(git_run(&git, ARGV(arena, "git", "rev-parse", arena_printf(arena, "%s:./", commit)),
+                &tree));
+    TRY(git_run(&git, ARGV(arena, "git", "rev-parse", "--show-toplevel"), &git.folder));
+    git.index_file = path_join(arena, scratch, "index");
+    TRY(git_run(&git,
+                ARGV(arena, "git", "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null",
+                     "read-tree", "--no-sparse-checkout", tree),
+                NULL));
+    return git_run(
+        &git,
+        ARGV(arena, "git", "checkout-index", "--all", arena_printf(arena, "--prefix=%s/", copy)),
+        NULL);
+}
+
+/* A folder that the revision has itself stays as it is. */
+static Error *share_folder(Arena *arena, const Project *project, const char *folder,
+                           const char *copy)
+{
+    const char *below = path_below(project->dir, folder);
+    if (!below || !is_folder(folder) || is_folder(path_join(arena, copy, below)))
+        return NULL;
+    const char *link = path_join(arena, copy, below);
+    TRY(folder_create(arena, path_parent(arena, link)));
+    return symlink(folder, link) ? fail_errno(arena, "Cannot link %s", link) : NULL;
+}
+
+/* dbt installs a local package as a link to its folder. */
+static Strings package_paths(Arena *arena, const Project *project)
+{
+    Strings paths = ARGV(arena, "packages.yml", "dependencies.yml", "package-lock.yml");
+    DIR *folder = opendir(project->packages_dir);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *real = path_real(arena, path_join(arena, project->packages_dir, entry->d_name));
+        if (entry->d_type == DT_LNK && real)
+            PUSH(arena, &paths, real);
+    }
+    if (folder)
+        closedir(folder);
+    return paths;
+}
+
+Error *revision_open(Call *call, const Project *project, const char *name, Revision *out)
+{
+    Arena *arena = call->arena;
+    Git git = {.call = call, .folder = project->dir};
+    *out = (Revision){0};
+    TRY(find_commit(&git, name, &out->commit));
+    const char *scratch = NULL;
+    TRY(scratch_folder(arena, &scratch));
+    const char *copy = path_join(arena, scratch, "project");
+    TRY(export_project(git, out->commit, scratch, copy));
+    TRY(share_folder(arena, project, project->packages_dir, copy));
+    TRY(share_folder(arena, project, project->target_dir.path, copy));
+
+    Strings paths = package_paths(arena, project);
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *changed =
+            NULL; /* a package outside the repository is an error, and no change */
+        if (path_real(arena, path_join(arena, project->dir, paths.items[i])) &&
+            !git_run(&git,
+                     ARGV(arena, "git", "diff", "--name-only", out->commit, "--", paths.items[i]),
+                     &changed) &&
+            changed[0])
+            PUSH(arena, &out->changed_packages, path_name(paths.items[i]));
+    }
+    Error *error = project_index_at(arena, copy, &out->index);
+    return error ? fail(arena, error->code, "The project at %s does not load: %s", name,
+                        error->message)
+                 : NULL;
+}
