@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "objects/root.h"
 
 static Object object_of(Arena *arena, const char *name, const char *path, const struct stat *status)
@@ -89,6 +90,34 @@ Error *local_list(Call *call, const ObjectRoot *root, bool deep, Objects *out)
     return list_folder(call, root, "", deep, out);
 }
 
+/* Most of a large read's time goes on faulting in fresh pages, which cores can share. */
+enum { PIECE_BYTES = 4 << 20 };
+
+typedef struct {
+    int fd;
+    char *bytes;
+    size_t size;
+    atomic_int failure;
+    atomic_bool shrank;
+} Pieces;
+
+static void read_piece(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    Pieces *file = context;
+    size_t at = index * PIECE_BYTES,
+           end = at + PIECE_BYTES < file->size ? at + PIECE_BYTES : file->size;
+    while (at < end && !file->failure && !file->shrank) {
+        ssize_t got = pread(file->fd, file->bytes + at, end - at, (off_t)at);
+        if (got > 0)
+            at += (size_t)got;
+        else if (got == 0)
+            file->shrank = true;
+        else if (errno != EINTR)
+            file->failure = errno;
+    }
+}
+
 static Error *read_file(Call *call, ObjectRead *wanted)
 {
     const char *path = wanted->object->path;
@@ -103,16 +132,18 @@ static Error *read_file(Call *call, ObjectRead *wanted)
     if (status.st_size > LARGEST_OBJECT)
         return fail(call->arena, ERR_LIMIT, "%s has %" PRId64 " bytes; the limit is 2 GiB", path,
                     (int64_t)status.st_size);
-    size_t size = (size_t)status.st_size, used = 0;
-    char *bytes = arena_alloc_raw(wanted->into ? wanted->into : call->arena, size + OBJECT_PADDING);
-    for (ssize_t got; used < size && (got = read(fd, bytes + used, size - used)) != 0;) {
-        if (got < 0 && errno != EINTR)
-            return fail_errno(call->arena, "cannot read %s", path);
-        used += got > 0 ? (size_t)got : 0;
-    }
-    memset(bytes + used, 0, OBJECT_PADDING);
-    wanted->bytes = bytes;
-    wanted->length = used;
+    size_t size = (size_t)status.st_size, count = (size + PIECE_BYTES - 1) / PIECE_BYTES;
+    Pieces file = {.fd = fd, .size = size};
+    file.bytes = arena_alloc_raw(wanted->into ? wanted->into : call->arena, size + OBJECT_PADDING);
+    parallel_for(count, read_piece, &file);
+    errno = file.failure;
+    if (errno)
+        return fail_errno(call->arena, "cannot read %s", path);
+    if (file.shrank)
+        return fail(call->arena, ERR_CONFLICT, "%s was rewritten while it was read", path);
+    memset(file.bytes + size, 0, OBJECT_PADDING);
+    wanted->bytes = file.bytes;
+    wanted->length = size;
     return NULL;
 }
 

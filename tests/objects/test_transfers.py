@@ -127,3 +127,9 @@ def test_bad_addresses_are_explained_without_their_secrets(server, root, cause):
     endpoint = f"http://user:hidden@127.0.0.1:{free_port()}/hidden"
     error = server({"DBT_TOOLS_S3_ENDPOINT": endpoint}).refusal(root)
     assert cause in error and "hidden" not in error
+
+
+def test_a_local_file_of_several_pieces_is_read_whole(server, manifest, tmp_path):
+    text = manifest("a", "b", "c").replace('"model.shop.b":', " " * 9_000_001 + '"model.shop.b":')
+    (tmp_path / "manifest.json").write_text(text)
+    assert server({}).models(str(tmp_path)) == ["a", "b", "c"]
