@@ -47,7 +47,7 @@ static void set_target(Workspace *workspace, const char *target)
     workspace->cleared = false;
 }
 
-Workspace *workspace_of(Arena *arena, const char *principal, const WorkspaceHooks *hooks)
+static Workspace *find_or_make(const char *principal, const WorkspaceHooks *hooks)
 {
     LOCKED(&everyone_mutex);
     Workspace *workspace = map_get(&by_principal, principal);
@@ -56,9 +56,18 @@ Workspace *workspace_of(Arena *arena, const char *principal, const WorkspaceHook
     workspace = NEW(&everyone_arena, Workspace);
     *workspace = (Workspace){PTHREAD_MUTEX_INITIALIZER, arena_strdup(&everyone_arena, principal),
                              hooks, .next = everyone};
-    set_target(workspace, hooks->first_root(arena));
     map_put(&everyone_arena, &by_principal, workspace->principal, workspace);
-    return everyone = workspace;
+    everyone = workspace;
+    return workspace;
+}
+
+Workspace *workspace_of(Arena *arena, const char *principal, const WorkspaceHooks *hooks)
+{
+    Workspace *workspace = find_or_make(principal, hooks);
+    LOCKED(&workspace->mutex);
+    if (!workspace->target && !workspace->rebound_by) /* a project may yet be made or mended */
+        set_target(workspace, hooks->first_root(arena));
+    return workspace;
 }
 
 /* The link that points to the root, or else the list's last, which is NULL. */

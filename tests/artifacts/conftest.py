@@ -1,4 +1,5 @@
 import pytest
+
 from artifacts.samples import write_root
 
 

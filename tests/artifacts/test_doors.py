@@ -4,8 +4,8 @@ import json
 from urllib.parse import quote
 
 import pytest
-from artifacts.samples import manifest, node, result, run_results, write_root
 
+from artifacts.samples import manifest, node, result, run_results, write_root
 from harness import RpcError
 
 A, B, C, MACRO = "model.shop.a", "model.shop.b", "model.shop.c", "macro.shop.cents"

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 import pytest
+
 from artifacts.samples import PUBLIC_SETS, ids, unpack
 
 VERTEX_SECTIONS = [
@@ -164,7 +165,7 @@ def test_results_of_docs_generate_are_said_to_be_only_compiled(wire, tmp_path):
     client = wire(tmp_path, "--dbt-target", str(unpack("jaffle-duckdb-v12", tmp_path)))
     assert "only compiled" in client.call("dbt_tools_get_run_summary")["summary"]["caveat"]
     reply = client.reply("dbt_tools_query_executions")
-    assert all(row["only_compiled"] for row in reply.structured["rows"])
+    assert "only compiled" in reply.structured["notes"][0]
     assert "only compiled" in reply.texts[1]
     orders = client.call("dbt_tools_get_resource", uniqueId="model.jaffle_shop.orders")
     assert "only compiled" in orders["resource"]["statusCaveat"]

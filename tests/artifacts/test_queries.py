@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+
 from artifacts.samples import ids, manifest, metadata, node, result, run_results
 
 ORDERS, STAGED, RAW = "model.shop.orders", "model.shop.stg_orders", "source.shop.raw.orders"
@@ -239,3 +240,17 @@ def test_executions_equal_a_plain_filter_and_sort(serve, seed):
         assert (answer["total_matched"], answer["sort"]) == (len(expected), sort)
         assert ids(answer["rows"]) == ids(expected[offset : offset + 10])
         assert answer["has_more"] == (len(expected) > offset + 10)
+
+
+def test_results_older_than_the_manifest_are_said_to_be_so(serve):
+    parsed, results = manifest(node(ORDERS)), run_results(result(ORDERS))
+    results["metadata"] |= {"invocation_id": "first", "generated_at": "2026-01-01T10:00:00Z"}
+    for invocation, later in [("first", False), ("second", True)]:
+        parsed["metadata"] |= {"invocation_id": invocation, "generated_at": "2026-01-01T11:00:00"}
+        client = serve(parsed, run_results=results)
+        caveats = [
+            client.call("dbt_tools_get_run_summary")["summary"].get("caveat", ""),
+            client.call("dbt_tools_query_executions").get("notes", [""])[0],
+            resource(client, ORDERS).get("statusCaveat", ""),
+        ]
+        assert ["not those of the latest" in caveat for caveat in caveats] == [later] * 3

@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+
 from artifacts.samples import ids, manifest, metadata, models, node, result, run_results, write_root
 
 A, B = "model.shop.a", "model.shop.b"

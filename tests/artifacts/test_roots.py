@@ -6,8 +6,8 @@ import shutil
 import time
 
 import pytest
-from artifacts.samples import ids, models, write_root
 
+from artifacts.samples import ids, models, write_root
 from harness import wait_for, write_files
 
 UPDATED = "notifications/resources/updated"
@@ -45,8 +45,10 @@ def test_without_a_root_the_error_says_how_to_set_one(connect, tmp_path):
 
 
 def test_the_first_root_is_the_projects_until_it_is_unset(wire, tmp_path):
-    write_files(tmp_path, {"dbt_project.yml": "name: shop\nprofile: shop\ntarget-path: out\n"})
+    write_files(tmp_path, {"dbt_project.yml": "name: [shop\n"})
     client = wire(tmp_path)
+    assert "dbt_project.yml" in client.error("dbt_tools_search_resources")
+    write_files(tmp_path, {"dbt_project.yml": "name: shop\nprofile: shop\ntarget-path: out\n"})
     status = client.call("dbt_tools_status")
     assert (status["target"], status["loadedAtMs"]) == (str(tmp_path / "out"), None)
     assert "dbt parse" in client.error("dbt_tools_refresh")

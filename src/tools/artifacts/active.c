@@ -45,9 +45,13 @@ static bool lies_within(Arena *arena, const char *location, const char *allowed)
 {
     if (!location || !allowed || !path_below(allowed, location))
         return false;
-    const char *real = objects_is_remote(location) ? NULL : path_real(arena, location);
-    const char *real_allowed = real ? path_real(arena, allowed) : NULL;
-    return !real || (real_allowed && path_below(real_allowed, real));
+    if (objects_is_remote(location) || !is_folder(allowed))
+        return true;
+    const char *real;
+    while (!(real = path_real(arena, location))) /* as far as it exists */
+        location = path_parent(arena, location);
+    const char *real_allowed = path_real(arena, allowed);
+    return real_allowed && path_below(real_allowed, real);
 }
 
 static bool operator_allows(Arena *arena, const char *root)
@@ -82,6 +86,17 @@ void note_left_out_files(Call *call, const Snapshot *snapshot)
             call_note(call, "One file is left out: %s", snapshot->files[kind].problem);
 }
 
+static Error *no_root(Arena *arena)
+{
+    const Project *project;
+    const Error *broken = project_open(arena, &project);
+    const char *advice = "Pass `target`, call dbt_tools_set_target, or start with --dbt-target or "
+                         "DBT_TOOLS_DBT_TARGET, or inside a dbt project.";
+    if (broken && broken->code != ERR_NOT_FOUND)
+        advice = arena_printf(arena, "%s The project cannot be read: %s", advice, broken->message);
+    return hint(fail(arena, ERR_CONFIG, "dbt artifact target is not configured."), advice);
+}
+
 Error *active_root(Call *call, RootView *out)
 {
     const char *target = json_str(call->args, "target");
@@ -89,9 +104,7 @@ Error *active_root(Call *call, RootView *out)
         TRY(permitted_root(call, target, &target));
     TRY(workspace_read(call, caller_workspace(call), target, out));
     if (!out->snapshot)
-        return hint(fail(call->arena, ERR_CONFIG, "dbt artifact target is not configured."),
-                    "Pass `target`, call dbt_tools_set_target, or start with --dbt-target or "
-                    "DBT_TOOLS_DBT_TARGET, or inside a dbt project.");
+        return no_root(call->arena);
     if (out->stale)
         call_note(call, "This answer is stale: it is from the artifacts loaded at %s, because %s",
                   time_iso(call->arena, (double)out->loaded_ms / 1000), out->failure);

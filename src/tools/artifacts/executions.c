@@ -126,7 +126,7 @@ static void put_trouble(Call *call, Json *row, const NodeResult *result)
         json_put(call->doc, row, "failures", number_json(call->doc, result->failures));
 }
 
-static Json *row_json(Call *call, const Snapshot *snapshot, const NodeResult *result)
+static Json *row_json(Call *call, const NodeResult *result)
 {
     JsonDoc *doc = call->doc;
     Json *row = json_object(doc), *metrics = adapter_metrics_json(doc, result);
@@ -137,8 +137,6 @@ static Json *row_json(Call *call, const Snapshot *snapshot, const NodeResult *re
     json_put(doc, row, "execution_time", number_json(doc, result->seconds));
     if (metrics)
         json_put(doc, row, "adapter_metrics", metrics);
-    if (!snapshot->executed)
-        json_put_bool(doc, row, "only_compiled", true);
     StatusTone tone = status_tone(result->status);
     if (tone == TONE_DANGER || tone == TONE_WARNING)
         put_trouble(call, row, result);
@@ -173,15 +171,16 @@ Error *tool_dbt_tools_query_executions(Call *call, Json **out)
     ResultMatches matches = results_matching(call->arena, snapshot, &query);
     note_missing_results(call, snapshot);
     note_other_types(call, snapshot, query, matches.total);
+    const char *caveat = run_caveat(call->arena, snapshot);
+    if (caveat)
+        call_note(call, "%s", caveat);
 
     JsonDoc *doc = call->doc;
     *out = json_object(doc);
     put_notes(call, *out);
-    if (run_caveat(call->arena, snapshot))
-        call_note(call, "%s", run_caveat(call->arena, snapshot));
     Page page = page_open(call, matches.total);
     while (page_wants(&page))
-        page_add(&page, row_json(call, snapshot, matches.first.items[page.next]));
+        page_add(&page, row_json(call, matches.first.items[page.next]));
     json_put_str(doc, *out, "warehouse", block ? block_name : run_warehouse);
     json_put_str(doc, *out, "run_warehouse", run_warehouse);
     json_put(doc, *out, "warehouse_criteria", json_copy(doc, block));

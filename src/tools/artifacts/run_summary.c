@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "artifacts/run.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "registry/handler.h"
 #include "tools/artifacts/active.h"
@@ -11,15 +12,34 @@
 
 enum { BOTTLENECKS = 5 };
 
-const char *run_caveat(Arena *arena, const Snapshot *snapshot)
+/* A command that parses and then stops, or fails before it runs, leaves the old results behind. */
+static const char *superseded_caveat(Arena *arena, const Snapshot *snapshot)
 {
-    if (snapshot->executed || !snapshot->files[ARTIFACT_RUN_RESULTS].present)
+    const ArtifactInfo *manifest = &snapshot->files[ARTIFACT_MANIFEST];
+    const ArtifactInfo *results = &snapshot->files[ARTIFACT_RUN_RESULTS];
+    double parsed, ran;
+    if (!manifest->generated_at || !results->generated_at ||
+        text_is(manifest->invocation_id, results->invocation_id) ||
+        !time_parse(manifest->generated_at, &parsed) || !time_parse(results->generated_at, &ran) ||
+        parsed <= ran)
         return NULL;
     return arena_printf(arena,
+                        "These results, of %s, are not those of the latest dbt command: one at %s "
+                        "wrote the manifest and no results.",
+                        results->generated_at, manifest->generated_at);
+}
+
+const char *run_caveat(Arena *arena, const Snapshot *snapshot)
+{
+    const char *superseded = superseded_caveat(arena, snapshot);
+    if (snapshot->executed || !snapshot->files[ARTIFACT_RUN_RESULTS].present)
+        return superseded;
+    return arena_printf(arena,
                         "These results are from `dbt %s`: nodes were only compiled. Success does "
-                        "not mean that a model was built or that a test passed.",
+                        "not mean that a model was built or that a test passed.%s%s",
                         text_is(snapshot->command, "generate") ? "docs generate"
-                                                               : snapshot->command);
+                                                               : snapshot->command,
+                        superseded ? " " : "", superseded ? superseded : "");
 }
 
 void note_missing_results(Call *call, const Snapshot *snapshot)
