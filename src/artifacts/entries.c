@@ -254,14 +254,14 @@ static void read_stretch(void *context, size_t index, size_t worker)
     (void)worker;
     const Reading *reading = context;
     const Stretch *stretch = &reading->stretches[index];
-    const Stretch *next = index + 1 < reading->count ? stretch + 1 : NULL;
+    const Stretch next = index + 1 < reading->count ? stretch[1] : (Stretch){SIZE_MAX};
     Outcome *outcome = &reading->outcomes[index];
     AUTO(arena_release) Arena scratch = {0};
     Reader reader = {
         .errors = &outcome->arena,
         .scratch = &scratch,
         .file = reading->file,
-        .stop_at = next ? next->start : SIZE_MAX,
+        .stop_at = next.start,
         .section.arena = &scratch,
         .key.arena = &scratch,
         .visit = reading->visit,
@@ -269,8 +269,8 @@ static void read_stretch(void *context, size_t index, size_t worker)
     };
     Error *error = read_from(&reader, stretch);
     outcome->error = error == &stopped ? NULL : error;
-    outcome->arrived = !next || (error == &stopped && reader.at == next->start &&
-                                 text_is(buf_text(&reader.section), next->section));
+    outcome->arrived = !next.section || (error == &stopped && reader.at == next.start &&
+                                         text_is(buf_text(&reader.section), next.section));
 }
 
 Error *entries_read_stretches(Arena *arena, JsonSpan file, EntryVisitor *visit,

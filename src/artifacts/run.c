@@ -103,14 +103,16 @@ ResultMatches results_matching(Arena *arena, const Snapshot *snapshot, const Res
 {
     Strings statuses = statuses_meant(arena, snapshot->digest, &query->statuses);
     ResultMatches matches = {0};
-    const NodeResult *last_wanted = NULL, *previous = NULL;
+    const NodeResult *last_wanted = NULL;
+    const char *type = "", *status = ""; /* neighbours mostly share these, at one address */
     bool kind_matches = false;
     for (size_t i = 0; i < snapshot->results.count; i++) {
         const NodeResult *result = &snapshot->results.items[i];
-        if (!previous || previous->type != result->type || previous->status != result->status)
+        if (type != result->type || status != result->status)
             kind_matches = (!query->types.count || names_include(&query->types, result->type)) &&
                            (!query->statuses.count || strings_have(&statuses, result->status));
-        previous = result;
+        type = result->type;
+        status = result->status;
         if (!kind_matches || !within_bounds(query, result) ||
             (query->id_pattern && !matches_pattern(result->id, query->id_pattern)))
             continue;

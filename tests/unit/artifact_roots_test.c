@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cmocka.h>
+#undef fail /* base/error.h has its own */
 
 #include "base/caller.h"
 #include "base/file.h"
