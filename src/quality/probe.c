@@ -80,6 +80,14 @@ void probe_put_location(Call *call, const Probe *probe, Json *result)
     json_put_str(call->doc, result, "file_format", info->format);
 }
 
+Json *column_names_json(JsonDoc *doc, const TargetInfo *info)
+{
+    Json *names = json_array(doc);
+    for (size_t i = 0; i < info->columns.count; i++)
+        json_add(names, json_string(doc, info->columns.items[i].name));
+    return names;
+}
+
 Error *probe_profile(Call *call, Probe *probe, const Strings *names, size_t top_n, Json **out)
 {
     for (size_t i = 0; i < names->count; i++) {

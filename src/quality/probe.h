@@ -21,6 +21,7 @@ MUST_USE Error *probe_open(Call *call, const char *suite_id, const Json *locatio
 void probe_close(Probe *probe);
 /* Adds table, schema, catalog, namespace, path and file_format, as resolved. */
 void probe_put_location(Call *call, const Probe *probe, Json *result);
+Json *column_names_json(JsonDoc *doc, const TargetInfo *info);
 /* Not yet masked. No names means every column. */
 MUST_USE Error *probe_profile(Call *call, Probe *probe, const Strings *names, size_t top_n,
                               Json **out);

@@ -26,9 +26,9 @@ static Error *find_or_create(Call *call, const SuiteToSave *wanted, const Origin
                        json_text(call->arena, target.spec)));
     if (*out)
         return NULL;
-    bool moved = false;
+    
     TRY(suite_insert(call, fields, out));
-    return suite_set_target(call, *out, &target, &moved);
+    return suite_set_target(call, *out, &target);
 }
 
 /* Equal for two definitions that test the same thing, whatever their names. */

@@ -119,10 +119,10 @@ static Error *start_afresh(Call *call, const char *suite_id)
     return incidents_retire(call, suite_id, NULL, "The suite was given another target.");
 }
 
-Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *target, bool *moved)
+Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *target)
 {
     const Json *old = json_get(suite, "target");
-    *moved = false;
+    
     if (old && yyjson_mut_equals((Json *)old, target->spec))
         return NULL;
     if (json_get(suite, "dbt_key"))
@@ -135,14 +135,14 @@ Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *targ
     const char *asset_id = NULL;
     TRY(asset_upsert(call, json_str(suite, "connection_id"), target->identity, &asset_id));
     /* Two patterns in one folder are one asset, and still other data. */
-    *moved = old && (!text_is(asset_id, json_str(suite, "asset_id")) ||
+    bool moved = old && (!text_is(asset_id, json_str(suite, "asset_id")) ||
                      !text_is(json_text(call->arena, json_get(old, "pattern")),
                               json_text(call->arena, json_get(target->spec, "pattern"))));
     TRY(store_exec_with(call, suite,
                         "UPDATE suite SET target = $1, asset_id = $2, updated_at = @now"
                         " WHERE id = $id",
                         json_text(call->arena, target->spec), asset_id));
-    return *moved ? start_afresh(call, json_str(suite, "id")) : NULL;
+    return moved ? start_afresh(call, json_str(suite, "id")) : NULL;
 }
 
 Error *suite_policy(Call *call, const char *suite_id, Json **out)

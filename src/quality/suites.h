@@ -18,9 +18,8 @@ typedef struct {
 /* A target that does not open is accepted, with a note. */
 MUST_USE Error *suite_check_target(Call *call, const char *connection_id, const Json *spec,
                                    CheckedTarget *out);
-/* Other data starts afresh: baselines are dropped and incidents resolved. `*moved` says so. */
-MUST_USE Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *target,
-                                 bool *moved);
+/* Other data starts afresh: baselines are dropped and incidents resolved.  */
+MUST_USE Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *target);
 /* What the target is, with its columns; NULL and a note if it does not open. */
 const TargetInfo *target_peek(Call *call, const Origin *origin, const Json *spec);
 

@@ -70,3 +70,5 @@ MUST_USE Error *store_home_create(Arena *arena);
 bool store_exists(void);
 /* Closes this thread's connection, as the end of any thread but the main one does. */
 void store_close(void);
+/* Writes a consistent, private copy of the store to a new file: all of it, or nothing. */
+MUST_USE Error *store_backup(Call *call, const char *path, int64_t *bytes);

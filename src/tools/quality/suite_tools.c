@@ -1,0 +1,96 @@
+#include "auth/gate.h"
+#include "quality/dbt_history.h"
+#include "quality/probe.h"
+#include "quality/scores.h"
+#include "quality/suites.h"
+#include "registry/handler.h"
+#include "store/audit.h"
+#include "store/store.h"
+#include "tools/quality/lists.h"
+
+void toolset_quality_stop(void)
+{
+    store_close();
+}
+
+Error *tool_list_suites(Call *call, Json **out)
+{
+    Json *suites = NULL;
+    TRY(history_catch_up(call));
+    TRY(store_rows(
+        call, &suites,
+        "SELECT s.id, s.name, c.type AS datasource, c.env, (SELECT count(*) FROM dq_check"
+        "    WHERE suite_id = s.id AND archived_at IS NULL) AS check_count,"
+        "  iif(r.seq IS NULL, NULL, json_object('status', r.status,"
+        "    'at', coalesce(r.finished_at, r.created_at), 'worst_severity',"
+        "    iif(r.status = 'succeeded', " WORST_SEVERITY_OF("s.") ", NULL),"
+        "    'error_count', iif(r.status = 'succeeded', s.errored, NULL))) AS [last_run:json],"
+        "  s.connection_id, s.asset_id, a.name AS asset_name"
+        " FROM suite s JOIN connection c ON c.id = s.connection_id"
+        " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
+        " WHERE" SUITE_VISIBLE("s.id") "ORDER BY s.seq DESC"));
+    Page page = page_of(call, suites);
+    *out = page_bare(&page);
+    return NULL;
+}
+
+Error *tool_export_suite(Call *call, Json **out)
+{
+    return suite_export(call, arg_str(call, "suite_id"), out);
+}
+
+Error *tool_import_suite(Call *call, Json **out)
+{
+    Json *suite = NULL;
+    TRY(suite_import(call, call->args, &suite));
+    *out = ECHOING(call, "name", "connection_id");
+    json_put_str(call->doc, *out, "id", json_str(suite, "id"));
+    json_put_int(call->doc, *out, "check_count", (int64_t)yyjson_mut_arr_size(arg(call, "checks")));
+    json_put(call->doc, *out, "target", NULL);
+    json_put_bool(call->doc, *out, "runnable", false);
+    return NULL;
+}
+
+static Error *change_suite(Call *call, const CheckedTarget *target, Json **before, Json **out)
+{
+    const char *id = arg_str(call, "suite_id");
+    AUTO(txn_close) Txn txn = {0};
+    TRY(txn_begin(call, &txn));
+    TRY(suite_load(call, id, before));
+    if (target->spec)
+        TRY(suite_set_target(call, *before, target));
+    TRY(store_row(call, out,
+                  "UPDATE suite SET name = coalesce(:name, name), updated_at = @now,"
+                  "  description = coalesce(:description, description) WHERE id = :suite_id"
+                  " RETURNING id, name, description, connection_id, target AS [target:json],"
+                  "  target IS NOT NULL AS [runnable:bool]"));
+    TRY(audit_record(call, "suite.update", id, *before, *out));
+    return txn_commit(&txn);
+}
+
+Error *tool_update_suite(Call *call, Json **out)
+{
+    Json *before = NULL;
+    CheckedTarget target = {0};
+    TRY(suite_load(call, arg_str(call, "suite_id"), &before));
+    if (arg(call, "target"))
+        TRY(suite_check_target(call, json_str(before, "connection_id"), arg(call, "target"), &target));
+    TRY(change_suite(call, &target, &before, out));
+    bool has_policy = json_get(before, "column_policy") != NULL;
+    bool classifies = target.opened && !has_policy;
+    json_put_bool(call->doc, *out, "column_policy_pending", classifies);
+    json_put_bool(call->doc, *out, "column_policy_may_be_stale",
+                  has_policy && target.spec &&
+                      !yyjson_mut_equals(target.spec, json_get(before, "target")));
+    return classifies ? suite_classify(call, arg_str(call, "suite_id")) : NULL;
+}
+
+Error *tool_get_column_policy(Call *call, Json **out)
+{
+    return suite_policy(call, arg_str(call, "suite_id"), out);
+}
+
+Error *tool_set_column_policy(Call *call, Json **out)
+{
+    return suite_set_policy(call, arg_str(call, "suite_id"), call->args, out);
+}
