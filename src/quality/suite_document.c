@@ -54,7 +54,7 @@ static Error *check_keys(Call *call, Json *check)
     return NULL;
 }
 
-static Error *resolve_source(Call *call, Json *check)
+Error *check_resolve_source(Call *call, Json *check)
 {
     Json *source = json_get(check, "source_connection"), *row = NULL;
     if (!source)
@@ -74,7 +74,7 @@ static Error *prepare_check(Call *call, const CheckSetting *setting, Json *check
 {
     bool unclassified = yyjson_mut_is_null(yyjson_mut_obj_get(check, "dimension"));
     TRY(check_keys(call, check));
-    TRY(resolve_source(call, check));
+    TRY(check_resolve_source(call, check));
     TRY(check_prepare(call, setting, check));
     if (unclassified)
         json_set(call->doc, check, "dimension", NULL);

@@ -30,3 +30,5 @@ MUST_USE Error *suite_policy(Call *call, const char *suite_id, Json **out);
 MUST_USE Error *suite_export(Call *call, const char *suite_id, Json **out);
 /* From the document's keys and a `connection_id`. All or nothing. */
 MUST_USE Error *suite_import(Call *call, const Json *document, Json **out);
+/* Turns a document's source_connection {name, env} into source_connection_id. */
+MUST_USE Error *check_resolve_source(Call *call, Json *check);
