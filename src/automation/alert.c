@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "store/store.h"
 
+enum { FAILURES_BEFORE_ALERT = 3 };
+
 typedef struct {
     Call *call;
     const Finding *finding;
@@ -76,7 +78,11 @@ static const char *silence(const Decision *decision)
         return "no channel is set up, for the suite or the workspace";
     if (held_back(decision))
         return held_back(decision);
-    return decision->worst ? "already reported, and nothing is worse since" : "nothing failed";
+    if (decision->worst)
+        return "already reported, and nothing is worse since";
+    return yyjson_mut_arr_size((Json *)decision->finding->unverified)
+               ? "no new failure, but an earlier one was not checked again"
+               : "nothing failed";
 }
 
 Error *alert_consider(Call *call, const Finding *finding)

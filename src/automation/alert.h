@@ -4,7 +4,6 @@
 #include "automation/channel.h"
 
 enum { RANK_WARN = 1, RANK_FAIL, RANK_CRITICAL };
-enum { FAILURES_BEFORE_ALERT = 3 };
 
 /* The present state of one subject: a suite, a pipeline or a connection. */
 typedef struct {

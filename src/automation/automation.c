@@ -45,7 +45,11 @@ static Error *keep_time(Call *call, bool *busy)
     static double next_housekeeping;
     TRY(runs_fail_abandoned(call)); /* first, or a dead run would make its schedule skip */
     TRY(schedules_fire_next(call, busy));
-    runs_wake(DOOR_HTTP);
+    int64_t queued;
+    TRY(store_int(call, &queued,
+                  "SELECT 1 FROM run WHERE status = 'queued' AND process IS NULL LIMIT 1"));
+    if (queued && !*busy) /* all that are due at one time see the same runs as unfinished */
+        runs_wake(DOOR_HTTP);
     if (clock_steady() < next_housekeeping)
         return NULL;
     next_housekeeping = clock_steady() + HOUSEKEEPING_SECONDS;

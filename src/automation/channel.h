@@ -3,7 +3,7 @@
 
 #include "base/call.h"
 
-/* A message is {title, urgency, facts{name: text}, details[text], link}. All of it is plain text,
+/* A message is {title, urgency, facts{name: text}, details[text]}. All of it is plain text,
  * and stays so on every channel. `urgency` is critical, standard or quiet. */
 Json *message_new(JsonDoc *doc, const char *urgency, const char *title);
 void message_fact(JsonDoc *doc, Json *message, const char *name,

@@ -5,7 +5,6 @@
 #include "base/first.h"
 #include "base/http.h"
 #include "base/text.h"
-#include "objects/objects.h"
 
 enum { NAMED_FAILURES = 5 };
 
@@ -32,7 +31,11 @@ static Error *read_job(Call *call, Poll *poll, const char *folder, const char *j
     Arena *arena = call->arena;
     ObjectRoot *root;
     Objects found;
-    TRY(objects_open(arena, folder, NULL, &root));
+    ObjectAccess access = {.endpoint = json_str(poll->config, "endpoint_url"),
+                           .region = json_str(poll->config, "region"),
+                           .key_id = json_str(poll->config, "access_key_id"),
+                           .secret = poll->secret};
+    TRY(objects_open(arena, folder, &access, &root));
     TRY(objects_find(call, root, &name, 1, &found));
     if (!found.count)
         return fail(arena, ERR_NOT_FOUND, "%s has no %s", objects_location(root), name);
@@ -56,7 +59,7 @@ static Error *read_job(Call *call, Poll *poll, const char *folder, const char *j
                            arena_strdup(arena, json_str(metadata, "invocation_started_at")),
                        .finished_at = arena_strdup(arena, json_str(metadata, "generated_at")),
                        .reason = failures,
-                       .artifacts = folder});
+                       .artifacts = root});
     return NULL;
 }
 

@@ -19,7 +19,9 @@ static const char *cut(Arena *arena, const char *text, size_t limit)
 Json *message_new(JsonDoc *doc, const char *urgency, const char *title)
 {
     Json *message = json_object(doc);
-    json_put_str(doc, message, "title", cut(json_arena(doc), title, LINE_BYTES));
+    Arena *arena = json_arena(doc);
+    title = text_replace(arena, text_replace(arena, title, "\r", " "), "\n", " ");
+    json_put_str(doc, message, "title", cut(arena, title, LINE_BYTES));
     json_put_str(doc, message, "urgency", urgency);
     json_put_object(doc, message, "facts");
     json_put_array(doc, message, "details");
@@ -79,7 +81,7 @@ static void add_slack_block(JsonDoc *doc, Json *blocks, const char *type, const 
 Json *slack_payload(JsonDoc *doc, const Json *message)
 {
     Arena *arena = json_arena(doc);
-    const char *title = json_str(message, "title"), *link = json_str(message, "link");
+    const char *title = json_str(message, "title");
     bool critical = is_urgency(message, "critical");
     Json *payload = json_object(doc);
     json_put_str(doc, payload, "text",
@@ -91,9 +93,6 @@ Json *slack_payload(JsonDoc *doc, const Json *message)
     Strings lines = lines_of(arena, message);
     for (size_t i = 0; i < lines.count; i++)
         add_slack_block(doc, blocks, "section", "plain_text", lines.items[i]);
-    if (link)
-        add_slack_block(doc, blocks, "section", "mrkdwn",
-                        arena_printf(arena, "<%s|Open the run>", escaped(arena, link)));
     return payload;
 }
 
@@ -122,20 +121,12 @@ Json *teams_payload(JsonDoc *doc, const Json *message)
     Strings lines = lines_of(json_arena(doc), message);
     for (size_t i = 0; i < lines.count; i++)
         add_card_text(doc, body, lines.items[i]);
-    if (json_str(message, "link")) {
-        Json *action = typed(doc, "Action.OpenUrl", NULL);
-        json_put_str(doc, action, "title", "Open the run");
-        json_put_str(doc, action, "url", json_str(message, "link"));
-        json_add(json_put_array(doc, card, "actions"), action);
-    }
     return payload;
 }
 
 const char *message_text(Arena *arena, const Json *message)
 {
     Strings lines = lines_of(arena, message);
-    if (json_str(message, "link"))
-        PUSH(arena, &lines, json_str(message, "link"));
     return arena_printf(arena, "%s\n\n%s\n", json_str(message, "title"),
                         text_join(arena, &lines, "\n"));
 }
@@ -147,9 +138,5 @@ const char *message_html(Arena *arena, const Json *message)
     Strings lines = lines_of(arena, message);
     for (size_t i = 0; i < lines.count; i++)
         buf_printf(&html, "<p>%s</p>\n", escaped(arena, lines.items[i]));
-    const char *link = json_str(message, "link");
-    if (link)
-        buf_printf(&html, "<p><a href=\"%s\">Open the run</a></p>\n",
-                   text_replace(arena, escaped(arena, link), "\"", "&quot;"));
     return buf_text(&html);
 }

@@ -1,14 +1,14 @@
 /* The orchestrators whose pipelines start suites: how each reports a run, and how it is asked. */
 #pragma once
 
-#include "base/call.h"
+#include "objects/objects.h"
 
 typedef struct {
     const char *pipeline, *run_id;
     const char *status;                   /* queued, running, succeeded, failed or cancelled */
     const char *started_at, *finished_at; /* as the provider wrote them; may be NULL */
     const char *reason;                   /* of a failure; may be NULL */
-    const char *artifacts;                /* where a dbt run's files lie; may be NULL */
+    const ObjectRoot *artifacts;          /* where a dbt run's files lie; may be NULL */
 } PipelineRun;
 
 enum { MOST_PAGES = 1000 }; /* of one poll */

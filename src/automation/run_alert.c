@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "automation/alert.h"
+#include "automation/claim.h"
 #include "base/text.h"
 #include "quality/connections.h"
 #include "quality/results.h"
@@ -151,15 +152,14 @@ static Error *judge_run(Call *call, const Json *run)
 static Error *judge_connection(Call *call, const Json *run)
 {
     const char *id = json_str(run, "connection_id");
-    int64_t streak = 0;
-    Json *health = NULL;
-    if (json_true(run, "broke")) {
-        TRY(connection_run_health(call, id, &health));
-        streak = json_int(health, "consecutive_run_failures", 0);
-        if (streak < FAILURES_BEFORE_ALERT)
-            return NULL;
-    }
-    return alert_on_health(call, id, "Runs", streak, json_str(health, "last_run_error"));
+    int64_t alerted;
+    TRY(store_int(call, &alerted, "SELECT 1 FROM told WHERE subject = $1 || ':Runs'", id));
+    if (!alerted && !json_true(run, "broke")) /* spares a look at each of the connection's suites */
+        return NULL;
+    Json *health;
+    TRY(connection_run_health(call, id, &health));
+    return alert_on_health(call, id, "Runs", json_int(health, "consecutive_run_failures", 0),
+                           json_str(health, "last_run_error"));
 }
 
 static Error *find_unjudged(Call *call, Json **run)
@@ -178,20 +178,14 @@ static Error *find_unjudged(Call *call, Json **run)
         " LEFT JOIN asset a ON a.id = r.asset_id");
 }
 
-Error *alerts_judge_next_run(Call *call, bool *busy)
+static Error *judge(Call *call, const Json *run)
 {
-    Json *run;
-    TRY(find_unjudged(call, &run)); /* idling takes no write lock */
-    if (!run)
-        return NULL;
-    AUTO(txn_close) Txn txn = {0};
-    TRY(txn_begin(call, &txn));
-    TRY(find_unjudged(call, &run));
-    if (!run)
-        return NULL;
     TRY(judge_run(call, run));
     TRY(judge_connection(call, run));
-    TRY(store_exec_with(call, run, "DELETE FROM unjudged_run WHERE run_seq = $seq"));
-    *busy = true;
-    return txn_commit(&txn);
+    return store_exec_with(call, run, "DELETE FROM unjudged_run WHERE run_seq = $seq");
+}
+
+Error *alerts_judge_next_run(Call *call, bool *busy)
+{
+    return claim_next(call, find_unjudged, judge, busy);
 }

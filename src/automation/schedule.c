@@ -1,6 +1,7 @@
 #include "automation/schedule.h"
 
 #include "automation/automation.h"
+#include "automation/claim.h"
 #include "automation/cron.h"
 #include "base/clock.h"
 #include "base/first.h"
@@ -116,17 +117,8 @@ static Error *find_due(Call *call, Json **due)
                      " ORDER BY next_run_at LIMIT 1");
 }
 
-Error *schedules_fire_next(Call *call, bool *busy)
+static Error *fire(Call *call, const Json *due)
 {
-    Json *due;
-    TRY(find_due(call, &due)); /* idling takes no write lock */
-    if (!due)
-        return NULL;
-    AUTO(txn_close) Txn txn = {0};
-    TRY(txn_begin(call, &txn));
-    TRY(find_due(call, &due));
-    if (!due)
-        return NULL;
     const char *at = NULL, *skipped = NULL, *id = json_str(due, "id");
     Error *broken = next_run(call, json_str(due, "cron"), json_str(due, "timezone"), &at);
     if (broken)
@@ -135,11 +127,14 @@ Error *schedules_fire_next(Call *call, bool *busy)
         TRY(queue_run(call, due, &skipped));
     if (skipped)
         log_line(LOG_WARNING, "schedule %s started no run: %s", id, skipped);
-    TRY(store_exec(
+    return store_exec(
         call,
         "UPDATE schedule SET last_run_at = @now, next_run_at = $2, last_skip_reason = $3,"
         "  skipped_count = skipped_count + ($3 IS NOT NULL) WHERE id = $1",
-        id, at, skipped));
-    *busy = true;
-    return txn_commit(&txn);
+        id, at, skipped);
+}
+
+Error *schedules_fire_next(Call *call, bool *busy)
+{
+    return claim_next(call, find_due, fire, busy);
 }

@@ -28,7 +28,7 @@ static Error *prepare(Call *call, const Wanted *wanted, HttpRequest *request)
     Arena *arena = call->arena;
     const char *emulator = setting("gcs_emulator");
     const char *endpoint =
-        FIRST_OF(emulator, wanted->root->access.endpoint, setting("gcs_endpoint"));
+        FIRST_OF(emulator, setting("gcs_endpoint"));
     request->url =
         arena_printf(arena, "%s%s/%s", emulator && !strstr(emulator, "://") ? "http://" : "",
                      url_base(arena, endpoint), resource(arena, wanted));

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef VEC(Object) Objects;
 
-/* A registered connection's own access. Where a part is NULL, the process's own applies. */
+/* A registered connection's own access to S3. Where a part is NULL, the process's own applies. */
 typedef struct {
     const char *endpoint, *region;
     const char *key_id, *secret;
