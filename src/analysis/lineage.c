@@ -25,6 +25,7 @@ static const SqlTable *find_table(void *context, const Strings *name)
     LineageNode *node = table_named(lineage, reader->node, name);
     SqlTable *table = NEW(lineage->arena, SqlTable);
     *table = node->work->table;
+    table->is_own = node == reader->node;
     if (!node->work->resolved)
         table->open = arena_printf(lineage->arena, "%s reads itself", node->label);
     /* The owner outlives this call. */

@@ -11,17 +11,6 @@
 
 enum { LONGEST_HEADER = 1 << 20 };
 
-/* A name in place of one that only dbt knows, or that is a file. Its schema spells the node's id,
- * and its last part is the node's name, by which the query may qualify columns. */
-static const char *stand_in_schema(Arena *arena, const ProjectNode *node)
-{
-    char *schema = arena_strdup(arena, node->id);
-    for (char *at = schema; *at; at++)
-        if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", *at))
-            *at = '_';
-    return schema;
-}
-
 static const char *identifier_of(const ProjectNode *node)
 {
     const char *alias = node->kind == PROJECT_SOURCE ? json_str(node->properties, "identifier")
@@ -29,12 +18,16 @@ static const char *identifier_of(const ProjectNode *node)
     return alias && !has_jinja(alias) ? alias : node->name;
 }
 
+/* The true name may be a file, or known only to dbt. In this one the schema spells the node's id,
+ * and the last part stays, since the query may qualify columns with it. */
 const char *stand_in_relation(void *context, const ProjectNode *node)
 {
     Lineage *lineage = context;
+    Arena *arena = lineage->arena;
     const char *quote = syntax_of(lineage->adapter)->lexing & LEX_BACKTICKS ? "`" : "\"";
-    return arena_printf(lineage->arena, "%s.%s%s%s", stand_in_schema(lineage->arena, node), quote,
-                        text_replace(lineage->arena, identifier_of(node), quote, "_"), quote);
+    return arena_printf(arena, "%s%s%s.%s%s%s", quote,
+                        text_replace(arena, text_replace(arena, node->id, ".", "|"), quote, "_"),
+                        quote, quote, text_replace(arena, identifier_of(node), quote, "_"), quote);
 }
 
 typedef enum { FIT_NONE, FIT_NAME, FIT_SCHEMA, FIT_DATABASE, FIT_EXACT } Fit;
@@ -50,14 +43,11 @@ static Fit relation_fit(const Strings *name, const char *database, const char *s
     return name->count > 2 && text_is_nocase(last[-2], database) ? FIT_DATABASE : FIT_SCHEMA;
 }
 
-static Fit fit_of(Lineage *lineage, const LineageNode *node, const Strings *name)
+static Fit fit_of(const LineageNode *node, const Strings *name)
 {
     const ProjectNode *project = node->project;
     const DbtNode *artifact = node->artifact;
     const char *first = name->items[0];
-    if (project && name->count > 1 && text_starts(first, node->type) &&
-        text_is(first, stand_in_schema(lineage->arena, project)))
-        return FIT_EXACT;
     if (name->count == 1 && artifact && text_is(first, artifact->relation_name))
         return FIT_EXACT;
     Strings bare = {&first, 1, 1};
@@ -73,32 +63,53 @@ static Fit fit_of(Lineage *lineage, const LineageNode *node, const Strings *name
     return relation_fit(name, NULL, json_str(project->config, "schema"), identifier_of(project));
 }
 
-LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *name)
+static LineageNode *best_parent(const LineageNode *reader, const Strings *name, Fit *best_fit)
 {
     LineageNode *best = NULL;
-    Fit best_fit = FIT_NONE;
-    bool tied = false;
-    for (size_t i = 0; i <= reader->parents.count && best_fit != FIT_EXACT; i++) {
-        LineageNode *node = i < reader->parents.count ? reader->parents.items[i] : reader;
-        Fit fit = fit_of(lineage, node, name);
-        tied = fit == best_fit ? node != reader || tied : tied && fit < best_fit;
-        if (fit > best_fit) {
-            best = node;
-            best_fit = fit;
-        }
+    *best_fit = FIT_NONE;
+    for (size_t i = 0; i < reader->parents.count; i++) {
+        Fit fit = fit_of(reader->parents.items[i], name);
+        if (fit >= *best_fit)
+            best = fit > *best_fit ? reader->parents.items[i] : NULL;
+        *best_fit = fit > *best_fit ? fit : *best_fit;
     }
-    const char *dotted = text_join(lineage->arena, name, ".");
-    if (best_fit == FIT_NAME) { /* another target's schema, unless the file itself says so */
-        const char *source = node_source(lineage, reader);
-        tied |= source && strstr(source, dotted);
-    }
-    return best && !tied ? best : lineage_outside_table(lineage, dotted);
+    return best;
 }
 
-static void add_column(Lineage *lineage, LineageNode *node, const char *name,
-                       const char *unresolved)
+/* Whether the file itself spells the table out, so that no ref() or `this` wrote it. */
+static bool is_spelt_out(Lineage *lineage, const LineageNode *reader, const Strings *name)
 {
-    PUSH(lineage->arena, &node->columns, (LineageColumn){.name = name, .unresolved = unresolved});
+    AUTO(arena_release) Arena scratch = {0};
+    const char *source = node_source(lineage, reader);
+    Strings unquoted = text_split(&scratch, source ? source : "", "\"`");
+    Strings tail = {name->items + name->count - 2, 2, 2};
+    return strcasestr(text_join(&scratch, &unquoted, ""), text_join(&scratch, &tail, "."));
+}
+
+LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *name)
+{
+    LineageNode *meant =
+        lineage_node(lineage, text_replace(lineage->arena, name->items[0], "|", "."));
+    for (size_t i = 0; meant && i <= reader->parents.count; i++)
+        if (meant == (i ? reader->parents.items[i - 1] : reader))
+            return meant;
+    if (meant)
+        return lineage_outside_table(lineage, meant->label);
+    Fit fit, own_fit = name->count > 1 ? fit_of(reader, name) : FIT_NONE;
+    LineageNode *best = best_parent(reader, name, &fit);
+    if (own_fit > fit) {
+        best = reader;
+        fit = own_fit;
+    }
+    /* A name that fits but for its schema was compiled for another target. */
+    if (best && (fit > FIT_NAME || !is_spelt_out(lineage, reader, name)))
+        return best;
+    return lineage_outside_table(lineage, text_join(lineage->arena, name, "."));
+}
+
+static void add_column(Lineage *lineage, LineageNode *node, const char *name)
+{
+    PUSH(lineage->arena, &node->columns, (LineageColumn){.name = name});
 }
 
 static Strings header_fields(Arena *arena, const char *at, char separator)
@@ -148,7 +159,7 @@ void add_stored_columns(Lineage *lineage, LineageNode *node)
     if (node->project && node->project->kind == PROJECT_SEED) {
         Strings header = seed_header(lineage, node->project);
         for (size_t i = 0; i < header.count; i++)
-            add_column(lineage, node, header.items[i], NULL);
+            add_column(lineage, node, header.items[i]);
         if (!header.count)
             node->open =
                 arena_printf(lineage->arena, "%s does not begin with a header", node->file);
@@ -163,32 +174,72 @@ void add_stored_columns(Lineage *lineage, LineageNode *node)
         columns = node_declared_columns(lineage->arena, node->artifact);
     for (size_t i = 0; i < columns.count; i++)
         if (!is_nested_field(lineage, columns.items[i].name))
-            add_column(lineage, node, columns.items[i].name, NULL);
+            add_column(lineage, node, columns.items[i].name);
     EACH_ITEM (column, node->open && node->project ? node->project->columns : NULL)
         if (json_str(column, "name") && !is_nested_field(lineage, json_str(column, "name")))
-            add_column(lineage, node, json_str(column, "name"), NULL);
+            add_column(lineage, node, json_str(column, "name"));
 }
 
-static void add_snapshot_columns(Lineage *lineage, LineageNode *node)
+/* The inputs of the node's own columns that a config key names. One that it lacks is a fault. */
+static void add_configured(Lineage *lineage, LineageNode *node, const Json *config, const char *key,
+                           LineageColumn *computed)
 {
-    const Json *config =
-        node->project ? node->project->config
-                      : json_get(span_json(lineage->call->doc, node->artifact->json), "config");
+    Strings names = json_strings(lineage->arena, json_get(config, key));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const LineageColumn *column = lineage_column(node, name);
+        bool is_plain =
+            !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
+        if (!column && is_plain && !node->open && !text_is(name, "all"))
+            PUSH(lineage->arena, &node->faults,
+                 (LineageFault){name, arena_printf(lineage->arena, "its %s, %s, is no column of it",
+                                                   key, name)});
+        if (!column || column->unresolved)
+            computed->unresolved =
+                arena_printf(lineage->arena, "dbt computes it from the %s %s", key, name);
+        for (size_t j = 0; column && j < column->inputs.count; j++) {
+            LineageInput input = column->inputs.items[j];
+            input.kind = input.kind == FLOW_COPY ? FLOW_DERIVED : input.kind;
+            PUSH(lineage->arena, &computed->inputs, input);
+        }
+    }
+}
+
+static void add_snapshot_columns(Lineage *lineage, LineageNode *node, const Json *config)
+{
     static const char *const names[] = {"dbt_scd_id", "dbt_updated_at", "dbt_valid_from",
                                         "dbt_valid_to", "dbt_is_deleted"};
+    LineageColumn key = {0}, time = {.volatility = json_get(config, "updated_at") ? NULL : "now"};
+    add_configured(lineage, node, config, "unique_key", &key);
+    add_configured(lineage, node, config, "updated_at", &time);
+    add_configured(lineage, node, config, "check_cols", &(LineageColumn){0});
     size_t count = COUNT_OF(names) - !text_is(json_str(config, "hard_deletes"), "new_record");
     for (size_t i = 0; i < count; i++) {
         const char *chosen = json_str(json_get(config, "snapshot_meta_column_names"), names[i]);
-        if (!lineage_column(node, chosen ? chosen : names[i]))
-            add_column(lineage, node, chosen ? chosen : names[i],
-                       "dbt computes it for the snapshot");
+        LineageColumn column = i == 0 || i == 4 ? key : time;
+        column.name = chosen ? chosen : names[i];
+        if (!lineage_column(node, column.name))
+            PUSH(lineage->arena, &node->columns, column);
     }
+}
+
+static void apply_config(Lineage *lineage, LineageNode *node)
+{
+    bool is_snapshot = text_is(node->type, "snapshot");
+    if (!is_snapshot && !(node->project && text_is(node->project->materialized, "incremental")))
+        return;
+    const Json *config =
+        node->project ? node->project->config
+                      : json_get(span_json(lineage->call->doc, node->artifact->json), "config");
+    if (is_snapshot)
+        add_snapshot_columns(lineage, node, config);
+    else
+        add_configured(lineage, node, config, "unique_key", &(LineageColumn){0});
 }
 
 void add_columns_beyond_sql(Lineage *lineage, LineageNode *node)
 {
-    if (text_is(node->type, "snapshot"))
-        add_snapshot_columns(lineage, node);
+    apply_config(lineage, node);
     DbtColumns built = node->open ? catalog_columns(lineage, node) : (DbtColumns){0};
     if (!built.count || !manifest_has_file(lineage, node))
         return;

@@ -44,6 +44,20 @@ static void add_gap(Tracer *tracer, const LineageNode *node, const char *column,
         PUSH(tracer->arena, &tracer->trace->unresolved, (TraceGap){node, column, reason});
 }
 
+/* Call this first: it also stands for the columns that the faults leave unresolved. */
+static void add_faults(Tracer *tracer, const LineageNode *node)
+{
+    for (size_t i = 0; i < node->faults.count; i++) {
+        const LineageFault *fault = &node->faults.items[i];
+        add_gap(tracer, node, NULL,
+                fault->line
+                    ? arena_printf(tracer->arena, "line %d: %s", fault->line, fault->message)
+                    : fault->message);
+        map_add(tracer->arena, &tracer->gaps,
+                arena_printf(tracer->arena, "%s %s", node->id, fault->message));
+    }
+}
+
 static TraceColumn *column_of(Tracer *tracer, LineageNode *node, const char *name)
 {
     Map *columns = &reach_of(tracer, node)->columns;
@@ -82,14 +96,15 @@ static void add_edge(Tracer *tracer, TraceColumn *owner, TraceEdge values)
         PUSH(tracer->arena, &tracer->trace->edges, edge);
 }
 
-static void add_inputs(Tracer *tracer, TraceColumn *to, const LineageInputs *inputs, size_t depth)
+static void add_inputs(Tracer *tracer, TraceColumn *owner, const TraceColumn *to,
+                       const LineageInputs *inputs)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         const LineageInput *input = &inputs->items[i];
         TraceColumn *from = input->kind == FLOW_CONDITION
                                 ? column_of(tracer, input->node, input->column)
-                                : follow(tracer, input->node, input->column, depth + 1);
-        add_edge(tracer, to, (TraceEdge){from, to, *input});
+                                : follow(tracer, input->node, input->column, owner->depth + 1);
+        add_edge(tracer, owner, (TraceEdge){from, to, *input});
     }
 }
 
@@ -98,14 +113,19 @@ static void step_upstream(Tracer *tracer, TraceColumn *column)
     LineageNode *node = column->node;
     const LineageColumn *known = lineage_column(node, column->name);
     LineageInputs inputs = known ? known->inputs : (LineageInputs){0};
+    bool is_first = map_add(tracer->arena, &tracer->expanded, node->id);
+    if (is_first)
+        add_faults(tracer, node);
     add_gap(tracer, node, column->name,
             known ? known->unresolved
                   : lineage_unlisted_inputs(tracer->arena, node, column->name, &inputs));
-    add_inputs(tracer, column, &inputs, column->depth);
-    if (!map_add(tracer->arena, &tracer->expanded, node->id))
+    add_inputs(tracer, column, column, &inputs);
+    if (!is_first)
         return;
-    add_inputs(tracer, tracer->one_column ? column : column_of(tracer, node, "*"),
-               &node->conditions, column->depth);
+    TraceColumn *rows = tracer->one_column ? column : column_of(tracer, node, "*");
+    if (rows != column && !column->depth && node->conditions.count)
+        PUSH(tracer->arena, &tracer->trace->starts, rows);
+    add_inputs(tracer, column->depth ? column : rows, rows, &node->conditions);
     add_gap(tracer, node, NULL, node->unresolved);
 }
 
@@ -135,16 +155,14 @@ static void index_reader(Tracer *tracer, LineageNode *reader)
     for (size_t i = 0; i < reader->columns.count; i++) {
         const LineageColumn *column = &reader->columns.items[i];
         index_inputs(tracer, reader, column->name, &column->inputs);
-        if (column->unresolved && !text_starts(column->name, "dbt_") && !doubt)
-            doubt = column->unresolved;
+        doubt = doubt ? doubt : column->unresolved;
     }
     index_inputs(tracer, reader, "*", &reader->conditions);
     index_inputs(tracer, reader, "", &reader->passed);
     index_inputs(tracer, reader, NULL, &reader->uses);
-    if (!doubt && reader->faults.count)
-        doubt = reader->faults.items[0].message;
+    add_faults(tracer, reader);
     add_gap(tracer, reader, NULL, doubt);
-    if (doubt)
+    if (doubt || reader->faults.count)
         touch(tracer, reader, THROUGH_UNRESOLVED);
 }
 

@@ -78,7 +78,7 @@ static bool is_letter(const Lexer *lexer, const char *at)
 
 static void skip_line_comment(Lexer *lexer)
 {
-    if (lexer->features & LEX_UNSURE_DASHES &&
+    if (*lexer->at == '-' && lexer->features & LEX_UNSURE_DASHES &&
         !strchr(" \t\r\n", lexer->at[strspn(lexer->at, "-")]))
         doubt(lexer, lexer->at, "-- without a space after it");
     const char *at = lexer->at + strcspn(lexer->at, "\r\n");

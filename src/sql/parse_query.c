@@ -59,7 +59,8 @@ Ast *parse_item(Parser *parser)
                 : parser->token->type == TOKEN_NUMBER ? node_of_token(parser, AST_LITERAL)
                                                       : parse_alias_name(parser);
     else if (!alias)
-        alias = parse_bare_alias(parser);
+        alias = token_in(parser->token, parser->syntax->bare_labels) ? parse_name(parser)
+                                                                     : parse_bare_alias(parser);
     if (alias)
         node_add(item, alias);
     return node_close(parser, item);

@@ -314,6 +314,7 @@ Error *sql_resolve(Arena *arena, const char *adapter, const char *sql, SqlFindTa
     AUTO(arena_release) Arena scratch = {0};
     SqlText text = {.arena = &scratch, .syntax = syntax_of(adapter), .sql = sql};
     Resolver resolver = {.arena = &scratch,
+                         .adapter = adapter,
                          .text = &text,
                          .find = find,
                          .context = context,

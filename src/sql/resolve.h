@@ -51,6 +51,7 @@ typedef struct {
     const char *name; /* for messages and hashes */
     Strings columns;
     const char *open; /* why it may have more columns than these, or NULL */
+    bool is_own; /* the query builds it, so it may be taken to have any name that is asked of it */
 } SqlTable;
 
 typedef struct {

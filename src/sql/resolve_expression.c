@@ -30,18 +30,25 @@ static const Value *column_value(Resolver *resolver, Scope *scope, const Ast *pa
                      "there is no table or column %s", path->first->text);
 }
 
-static const Value *position_value(Resolver *resolver, const Scope *scope, const Ast *position)
+const Field *field_at(const Scope *scope, const Ast *position)
 {
     int64_t number = 0;
     const Rows *rows = &scope->joined;
-    if (rows->openings.count) {
-        resolver->unresolved = rows->openings.items[0].reason;
-        return value_in_doubt(resolver, NULL, resolver->unresolved);
-    }
-    if (!text_to_int(position->key, &number) || number < 1 || (size_t)number > rows->fields.count)
-        return add_fault(resolver, rows, position, NULL, "there is no column number %s",
+    bool exists =
+        text_to_int(position->key, &number) && number > 0 && (size_t)number <= rows->fields.count;
+    return exists && !rows->openings.count ? &rows->fields.items[number - 1] : NULL;
+}
+
+static const Value *position_value(Resolver *resolver, const Scope *scope, const Ast *position)
+{
+    const Field *field = field_at(scope, position);
+    if (field)
+        return value_named(resolver, field->value, span_of(position));
+    if (!scope->joined.openings.count)
+        return add_fault(resolver, &scope->joined, position, NULL, "there is no column number %s",
                          position->key);
-    return value_named(resolver, rows->fields.items[number - 1].value, span_of(position));
+    resolver->unresolved = scope->joined.openings.items[0].reason;
+    return value_in_doubt(resolver, NULL, resolver->unresolved);
 }
 
 static void add_rows(Walk *state, const Rows *rows, const Ast *place)

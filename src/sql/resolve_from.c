@@ -31,7 +31,9 @@ static Rows *table_rows(Resolver *resolver, const Strings *name)
 /* A file, or a function that reads none of the query's columns. */
 static Rows *outside_rows(Resolver *resolver, const Ast *node)
 {
-    return table_rows(resolver, &(Strings){(const char *[]){written(resolver, node)}, 1, 1});
+    const char *name = sql_excerpt(resolver->arena, resolver->adapter, resolver->text->sql,
+                                   span_of(node), SIZE_MAX);
+    return table_rows(resolver, &(Strings){&name, 1, 1});
 }
 
 static Rows *cte_rows(const Ctes *ctes, const Ast *table)
@@ -116,29 +118,29 @@ Rows *rows_renamed(Resolver *resolver, Rows *rows, const Ast *names)
     return rows;
 }
 
-static Source computed_source(Resolver *resolver, const Ast *node, const Value *value,
-                              const Ast *alias)
+/* The columns of a table function, with commas between; NULL if they are not known. */
+static const char *shape_of(Resolver *resolver, const Ast *node)
 {
     const char *shapes = resolver->text->syntax->table_functions;
     const char *entry = node->kind == AST_CALL && shapes
                             ? strstr(shapes, arena_printf(resolver->arena, " %s:", node->key))
                             : NULL;
-    const Ast *name = ast_child(alias, AST_NAME);
+    entry = entry ? strchr(entry, ':') + 1 : NULL;
+    return entry ? arena_strndup(resolver->arena, entry, strcspn(entry, " ")) : NULL;
+}
+
+static Source computed_source(Resolver *resolver, const Ast *node, const Value *value,
+                              const Ast *alias)
+{
+    const char *shape = shape_of(resolver, node);
+    Strings columns = text_split(resolver->arena, shape ? shape : "", ",");
+    const Ast *name = ast_child(alias, AST_NAME), *names = ast_child(alias, AST_NAMES);
     Source source = {.key = node->key, .rows = NEW(resolver->arena, Rows), .element = value};
     value_add(resolver, &source.rows->rows, value, FLOW_CONDITION, node->start, span_of(node));
-    if (!entry || ast_child(alias, AST_NAMES)) {
-        rows_open(resolver, source.rows, value,
-                  arena_printf(resolver->arena, "the columns of %s are not known",
-                               written(resolver, node)));
-        if (!entry)
-            return source;
-    }
-    entry = strchr(entry, ':') + 1;
-    Strings columns = text_split(resolver->arena,
-                                 arena_strndup(resolver->arena, entry, strcspn(entry, " ")), ",");
-    if (ast_count(ast_child(alias, AST_NAMES)) >= columns.count && source.rows->openings.count)
+    if (!shape || (names && ast_count(names) >= columns.count)) {
+        rows_open(resolver, source.rows, value, unknown_columns(resolver, node));
         return source;
-    source.rows->openings.count = 0;
+    }
     for (size_t i = 0; i < columns.count; i++) {
         const char *key = !text_is(columns.items[i], "=") ? columns.items[i]
                           : name                          ? name->key
@@ -154,7 +156,8 @@ static Source function_source(Resolver *resolver, Scope *scope, const Ast *call,
     Value value = {0};
     if (!word_matches(" read_* *_scan ", call->key))
         resolve_into(resolver, scope, call, &value, FLOW_DERIVED);
-    if (!value.hash)
+    if (!value.inputs.count && !value.unresolved && !shape_of(resolver, call) &&
+        !word_matches(" unnest generate_* range numbers ", call->key))
         return (Source){.key = call->key, .rows = outside_rows(resolver, call)};
     return computed_source(resolver, call, value_keep(resolver, value), alias);
 }

@@ -107,10 +107,11 @@ void resolve_item(Resolver *resolver, Scope *scope, const Ast *item, Rows *out)
     }
     const Value *value = resolve_expression(resolver, scope, expression);
     const Ast *name = alias ? alias : natural_name(resolver, expression);
-    if (spreads_fields(resolver, item))
-        rows_open(resolver, out, value,
-                  arena_printf(resolver->arena, "the columns of %s are not known",
-                               written(resolver, expression)));
+    if (!alias && expression->kind == AST_POSITION && field_at(scope, expression))
+        rows_add(resolver, out,
+                 field_of_text(resolver, field_at(scope, expression)->name, value, item->start));
+    else if (spreads_fields(resolver, item))
+        rows_open(resolver, out, value, unknown_columns(resolver, expression));
     else if (name && name->kind == AST_NAMES)
         EACH_CHILD (part, name)
             rows_add(resolver, out, field_named(part, value));

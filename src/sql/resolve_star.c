@@ -62,8 +62,7 @@ static void keep_fields(Rows *rows, size_t count)
 /* Which columns remain is not known, but each is one of these. */
 static void blur(Resolver *resolver, Rows *rows, const Ast *place)
 {
-    const char *reason =
-        arena_printf(resolver->arena, "the columns of %s are not known", written(resolver, place));
+    const char *reason = unknown_columns(resolver, place);
     keep_fields(rows, 0);
     rows->openings.count = 0;
     rows_open(resolver, rows, value_in_doubt(resolver, NULL, reason), reason);
@@ -194,9 +193,7 @@ static void add_qualified(Resolver *resolver, Scope *scope, const Ast *star, Row
     column.end = qualifier->last->end;
     Value value = {0};
     resolve_into(resolver, scope, &column, &value, FLOW_DERIVED);
-    rows_open(resolver, rows, value_keep(resolver, value),
-              arena_printf(resolver->arena, "the fields of %s are not known",
-                           written(resolver, &column)));
+    rows_open(resolver, rows, value_keep(resolver, value), unknown_columns(resolver, &column));
 }
 
 void expand_star(Resolver *resolver, Scope *scope, const Ast *star, Rows *out)

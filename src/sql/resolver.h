@@ -114,6 +114,7 @@ typedef struct Scope {
 
 typedef struct {
     Arena *arena;
+    const char *adapter;
     SqlText *text;
     SqlFindTable *find;
     void *context;
@@ -165,6 +166,7 @@ Source *scope_source(Scope *scope, const Ast *first, size_t count); /* in this s
 /* Of a dotted name. NULL if it is no column; `*whole` is false for a part of one. */
 const Value *scope_value(Resolver *resolver, Scope *scope, const Ast *path, bool *whole);
 const char *written(Resolver *resolver, const Ast *node);
+const char *unknown_columns(Resolver *resolver, const Ast *node); /* as a reason */
 /* Gives a value that is unresolved for that reason. `searched` may be NULL. */
 PRINTF(5, 6)
 const Value *add_fault(Resolver *resolver, const Rows *searched, const Ast *place,
@@ -172,6 +174,7 @@ const Value *add_fault(Resolver *resolver, const Rows *searched, const Ast *plac
 const Value *add_missing(Resolver *resolver, const Rows *searched, const Ast *name);
 
 /* resolve_expression.c */
+const Field *field_at(const Scope *scope, const Ast *position); /* NULL if it is not known */
 const Value *resolve_expression(Resolver *resolver, Scope *scope, const Ast *expression);
 void resolve_into(Resolver *resolver, Scope *scope, const Ast *expression, Value *value,
                   FlowKind kind);

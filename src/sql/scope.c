@@ -10,6 +10,13 @@ const char *written(Resolver *resolver, const Ast *node)
                          node->end - node->start);
 }
 
+const char *unknown_columns(Resolver *resolver, const Ast *node)
+{
+    return arena_printf(
+        resolver->arena, "the columns of %s are not known",
+        sql_excerpt(resolver->arena, resolver->adapter, resolver->text->sql, span_of(node), 60));
+}
+
 const Value *add_fault(Resolver *resolver, const Rows *searched, const Ast *place,
                        const char *column, const char *format, ...)
 {
@@ -227,6 +234,14 @@ static const Value *alias_ahead(Resolver *resolver, Scope *scope, const Ast *nam
     return NULL;
 }
 
+static const SqlTable *open_table(const Rows *rows)
+{
+    for (size_t i = 0; i < rows->openings.count; i++)
+        if (rows->openings.items[i].table)
+            return rows->openings.items[i].table->table;
+    return NULL;
+}
+
 static const Value *alias_value(Resolver *resolver, Scope *scope, const Ast *name)
 {
     if (scope->aliases == ALIASES_HIDDEN)
@@ -238,13 +253,13 @@ static const Value *alias_value(Resolver *resolver, Scope *scope, const Ast *nam
         return field ? field->value : NULL;
     if (proven_opening(&scope->joined, name->key))
         return NULL;
-    for (size_t i = 0; scope->aliases == ALIASES_LATERAL && i < scope->joined.openings.count; i++)
-        if (scope->joined.openings.items[i].table)
-            return value_in_doubt(resolver, field->value,
-                                  arena_printf(resolver->arena,
-                                               "%s is an alias, but may be a column too: %s",
-                                               name->text, scope->joined.openings.items[i].reason));
-    return field->value;
+    const SqlTable *open = scope->aliases == ALIASES_LATERAL ? open_table(&scope->joined) : NULL;
+    if (!open)
+        return field->value;
+    return value_in_doubt(resolver, field->value,
+                          arena_printf(resolver->arena,
+                                       "%s is an alias, but may be a column too: %s", name->text,
+                                       open->open));
 }
 
 static const Value *row_value(Resolver *resolver, Scope *scope, const Ast *name)
@@ -283,14 +298,6 @@ static const Value *constant_value(Resolver *resolver, const Ast *name, const ch
                               .volatility = word_is_volatile(name->key) ? name->key : NULL});
 }
 
-static bool has_open_table(const Rows *rows)
-{
-    for (size_t i = 0; i < rows->openings.count; i++)
-        if (rows->openings.items[i].table)
-            return true;
-    return false;
-}
-
 static const Value *search_known(Resolver *resolver, Scope *scope, Lookup *lookup)
 {
     const Ast *name = lookup->path->first;
@@ -301,15 +308,15 @@ static const Value *search_known(Resolver *resolver, Scope *scope, Lookup *looku
             return value;
         value = known_value(resolver, scope, name);
         if (value && open)
-            return proven_opening(open, name->key)
+            return proven_opening(open, name->key) || open_table(open)->is_own
                        ? NULL
                        : value_in_doubt(resolver, unknown_value(resolver, open, name),
                                         arena_printf(resolver->arena,
                                                      "%s may be the outer query's column: %s",
-                                                     name->text, open->openings.items[0].reason));
+                                                     name->text, open_table(open)->open));
         if (value)
             return value;
-        if (!open && has_open_table(&scope->joined))
+        if (!open && open_table(&scope->joined))
             open = &scope->joined;
     }
     return NULL;

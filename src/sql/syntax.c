@@ -38,6 +38,12 @@
     " reflect try_reflect java_method identifier read_* cloud_files* secret try_secret "           \
     "list_secrets http_request remote_query "
 
+#define ANY_REFUSED                                                                                \
+    POSTGRES_REFUSED DUCKDB_REFUSED SNOWFLAKE_REFUSED SPARK_REFUSED                                \
+        "external_query load_file get_lock release_lock openrowset openquery opendatasource file " \
+        "files "                                                                                   \
+        "url s3 hdfs remote remotesecure executable mysql postgresql jdbc odbc "
+
 #define PART_FIRST                                                                                 \
     " dateadd datediff date_add date_diff timeadd timediff timestampadd timestampdiff "
 #define PART_LAST                                                                                  \
@@ -71,6 +77,7 @@ static const Syntax dialects[] = {
         .grammar = HAS_FIELD_CALLS | HAS_ROW_VALUES | HAS_CALL_NAMES,
         .operators = POSTGRES_OPERATORS,
         .reserved = " window offset fetch ",
+        .bare_labels = " end case when then else all distinct ",
         .constants = " user current_role current_catalog ctid xmin xmax tableoid ",
         .refused = POSTGRES_REFUSED,
         .table_functions =
@@ -139,6 +146,14 @@ static const Syntax dialects[] = {
             " explode:col explode_outer:col posexplode:pos,col posexplode_outer:pos,col range:id ",
         .first_value = "col1",
     },
+    {
+        .adapters = " mysql mariadb starrocks doris tidb singlestore ",
+        .lexing = LEX_BACKSLASH | LEX_QUOTE_STRINGS | LEX_BACKTICKS | LEX_HASH_COMMENTS |
+                  LEX_ASCII_SPACES | LEX_UNSURE_ESCAPES | LEX_UNSURE_COMMENTS | LEX_UNSURE_DASHES,
+        .operators = " <=> ",
+        .part_first = " timestampadd timestampdiff ",
+        .refused = ANY_REFUSED,
+    },
 };
 
 /* Some engines need no semicolon between statements, so a statement's first word is no alias. */
@@ -154,9 +169,7 @@ static const Syntax any_other = {
         "setuser shutdown truncate update use waitfor minus ",
     .constants = " user sysdate systimestamp rownum level ",
     .part_first = PART_FIRST "datepart datename datetrunc ",
-    .refused = POSTGRES_REFUSED DUCKDB_REFUSED SNOWFLAKE_REFUSED SPARK_REFUSED
-    "external_query load_file get_lock release_lock openrowset openquery opendatasource file files "
-    "url s3 hdfs remote remotesecure executable mysql postgresql jdbc odbc ",
+    .refused = ANY_REFUSED,
 };
 
 const Syntax *syntax_of(const char *adapter)

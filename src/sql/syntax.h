@@ -58,6 +58,7 @@ typedef struct {
     const char *operators;     /* beyond the standard ones */
     const char *reserved;      /* beyond the standard ones: never a column */
     const char *not_aliases;   /* words that need AS to be an alias */
+    const char *bare_labels;   /* reserved words that may name a select item without AS */
     const char *constants;     /* bare words that are values, unless a column has the name */
     const char *part_first;    /* functions whose first argument may be a bare date part */
     const char *part_last;     /* likewise their last */

@@ -3,6 +3,8 @@
 
 import gzip
 import json
+import random
+import re
 import subprocess
 
 from harness import PLUMBLINE, shared
@@ -139,6 +141,7 @@ select * from t, lateral jsonb_to_recordset(j) as x(a int, b numeric(3, 1)) wher
 select a from only t tablesample bernoulli (5) repeatable (1) where a = any(array[1]) limit all
 select interval '1' day to second, e'\\', 'a\', make_interval(days => 1), pg_typeof(a), pg_sleep(0)
 explain (analyze, buffers) select 1
+select a end, b start from t
 show search_path
 """,
     "redshift": r"""
@@ -209,3 +212,18 @@ def public_queries():
 
 def resolve(adapter, texts, tables):
     return probe({"adapter": adapter, "sql": sql, "tables": tables} for sql in texts)
+
+
+def mutations(texts, count, seed):
+    chance = random.Random(seed)
+    pieces = [re.findall(r"\w+|\s+|.", text) for text in texts]
+    extra = [*"'\"`$\\;()\r\n\u00a0", "--", "/*", "*/", "$$", "e'", "$a$", "; delete from t --"]
+    for _ in range(count):
+        words = list(chance.choice(pieces))
+        for _ in range(chance.randint(1, 3)):
+            place = chance.randrange(len(words) + 1)
+            new = chance.choice(
+                [[], [chance.choice(extra)], [chance.choice(chance.choice(pieces))]]
+            )
+            words[place : place + chance.randint(0, 2)] = new
+        yield "".join(words)

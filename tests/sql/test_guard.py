@@ -1,11 +1,8 @@
 """The parser, and the read-only judgement on it."""
 
-import random
-import re
-
 import duckdb
 import pytest
-from sql.cases import DUCKDB, OTHERS, SCHEMA, guard, probe, public_queries
+from sql.cases import DUCKDB, OTHERS, SCHEMA, guard, mutations, probe, public_queries
 
 ADAPTERS = ["duckdb", *OTHERS, "sqlserver"]
 
@@ -184,21 +181,6 @@ def test_public_models_parse():
     failed = {q[1]: r["message"] for q, r in zip(queries, replies, strict=True) if "error" in r}
     assert len(queries) > 400
     assert failed == {}
-
-
-def mutations(texts, count, seed):
-    chance = random.Random(seed)
-    pieces = [re.findall(r"\w+|\s+|.", text) for text in texts]
-    extra = [*"'\"`$\\;()\r\n\u00a0", "--", "/*", "*/", "$$", "e'", "$a$", "; delete from t --"]
-    for _ in range(count):
-        words = list(chance.choice(pieces))
-        for _ in range(chance.randint(1, 3)):
-            place = chance.randrange(len(words) + 1)
-            new = chance.choice(
-                [[], [chance.choice(extra)], [chance.choice(chance.choice(pieces))]]
-            )
-            words[place : place + chance.randint(0, 2)] = new
-        yield "".join(words)
 
 
 def test_duckdb_finds_one_reading_statement_in_whatever_is_admitted():

@@ -218,6 +218,11 @@ Error *tool_column_lineage(Call *call, Json **out)
     page_put(&page, *out, "edges");
     if (trace.cut_by_depth)
         call_note(call, "The trace stops at the given depth; more may lie beyond it.");
+    else if (!trace.edges.count && !trace.unresolved.count && !trace.mentions.count)
+        call_note(call, "%s",
+                  trace.direction == GRAPH_UPSTREAM
+                      ? "It reads no column: it is stored data, a constant or a count of rows."
+                      : "No model reads it through ref() or source().");
     put_notes(call, *out);
     if (call->door == DOOR_CLI && !arg(call, "limit") && !arg_int(call, "offset", 0))
         call->display = drawing(call, &trace, lists);
