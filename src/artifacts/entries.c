@@ -8,8 +8,8 @@
 #include "base/thread.h"
 
 enum {
-    WINDOW_BYTES = 128 << 10, /* small enough to stay in the processor's cache */
-    LONGEST_TOKEN = 16,       /* an error this near the window's end may be the window's doing */
+    WINDOW_BYTES = 96 << 10, /* stays in the processor's cache, and malloc reuses it */
+    LONGEST_TOKEN = 16,      /* an error this near the window's end may be the window's doing */
     LEVELS_ABOVE_ENTRY = 2,
 };
 

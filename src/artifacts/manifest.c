@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-enum { SHORTEST_STRETCH = 1 << 20, MOST_STRETCHES = 32, LOOK_AHEAD = 8 };
+enum { SHORTEST_STRETCH = 1 << 20, MOST_STRETCHES = 16, LOOK_AHEAD = 8 };
 
 typedef struct {
     FileParse *file;
@@ -139,11 +139,13 @@ static void resolve_ids(void *context, size_t stretch, size_t worker)
     Gathered *gathered = gathered_by(manifest, stretch);
     for (size_t origin = 0; origin < EDGE_ORIGINS; origin++) {
         const IdPairs *links = &gathered->links[origin];
+        const DbtNode *child = NULL;
         for (size_t i = 0; i < links->count; i++) {
             if (i + LOOK_AHEAD < links->count) /* these ids lie far apart, in the file's text */
                 __builtin_prefetch(links->items[i + LOOK_AHEAD].parent.text);
             const DbtNode *parent = node_called(manifest, links->items[i].parent);
-            const DbtNode *child = node_called(manifest, links->items[i].child);
+            if (!i || links->items[i].child.text != links->items[i - 1].child.text)
+                child = node_called(manifest, links->items[i].child);
             if (parent && child)
                 PUSH(&gathered->scratch, &gathered->edges[origin],
                      (GraphEdge){parent->vertex, child->vertex});
