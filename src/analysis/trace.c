@@ -83,6 +83,7 @@ static TraceColumn *follow(Tracer *tracer, LineageNode *node, const char *name, 
         column->followed = true;
         column->depth = depth;
         PUSH(tracer->arena, &tracer->queue, column);
+        PUSH(tracer->arena, &reach_of(tracer, node)->followed, column);
     }
     return column;
 }
@@ -243,11 +244,11 @@ static void spread(Tracer *tracer, const LineageNodes *below)
     }
 }
 
-static void note_unknown_readers(Tracer *tracer, Lineage *lineage, const LineageNode *start)
+static void note_unknown_readers(Tracer *tracer, Lineage *lineage)
 {
     const LineageNodes *nodes = lineage_nodes(lineage);
     for (size_t i = 0; i < nodes->count; i++)
-        if (nodes->items[i]->unknown_parents && nodes->items[i] != start)
+        if (nodes->items[i]->unknown_parents)
             add_gap(tracer, nodes->items[i], NULL,
                     arena_printf(tracer->arena, "it may read more than is known: %s",
                                  nodes->items[i]->unknown_parents));
@@ -288,19 +289,19 @@ static void add_shown_starts(Tracer *tracer, LineageNode *node)
     }
 }
 
-Error *trace_columns(Call *call, Lineage *lineage, LineageNode *node, const char *column,
+Error *trace_columns(Call *call, Lineage *lineage, const LineageNodes *starts, const char *column,
                      GraphDirection direction, size_t depth, Trace *out)
 {
     *out = (Trace){.direction = direction};
     Tracer tracer = {.arena = call->arena, .trace = out, .one_column = column};
     bool down = direction == GRAPH_DOWNSTREAM;
-    LineageNodes nodes = {&node, 1, 1};
-    if (down)
-        nodes = lineage_descendants(lineage, &nodes);
+    LineageNodes nodes = down ? lineage_descendants(lineage, starts) : *starts;
     TRY(lineage_resolve(lineage, &nodes));
-    TRY(add_starts(&tracer, node, column));
-    if (down && !column && node->open)
-        add_shown_starts(&tracer, node);
+    for (size_t i = 0; i < starts->count; i++) {
+        TRY(add_starts(&tracer, starts->items[i], column));
+        if (down && !column && starts->items[i]->open)
+            add_shown_starts(&tracer, starts->items[i]);
+    }
     for (size_t i = 0; i < tracer.queue.count; i++) {
         TraceColumn *next = tracer.queue.items[i];
         if (!depth || next->depth < depth)
@@ -310,7 +311,7 @@ Error *trace_columns(Call *call, Lineage *lineage, LineageNode *node, const char
     }
     if (down) {
         spread(&tracer, &nodes);
-        note_unknown_readers(&tracer, lineage, node);
+        note_unknown_readers(&tracer, lineage);
     }
     trace_effects(call, lineage, &tracer.reach, out);
     return NULL;

@@ -48,15 +48,17 @@ typedef struct {
     bool cut_by_depth;
 } Trace;
 
-/* `column` NULL is all of them. A `depth` of 0 is unlimited. A column that the node certainly lacks
+/* `column` NULL is all of them. A `depth` of 0 is unlimited. A column that a start certainly lacks
  * is ERR_NOT_FOUND. Values are followed to the end, and conditions one step. */
-MUST_USE Error *trace_columns(Call *call, Lineage *lineage, LineageNode *node, const char *column,
-                              GraphDirection direction, size_t depth, Trace *out);
+MUST_USE Error *trace_columns(Call *call, Lineage *lineage, const LineageNodes *starts,
+                              const char *column, GraphDirection direction, size_t depth,
+                              Trace *out);
 
 /* What trace.c has reached, for trace_effects.c. */
 typedef struct {
     Through through;
-    Map columns; /* by lower-case name: TraceColumn */
+    Map columns;                       /* by lower-case name: TraceColumn */
+    VEC(const TraceColumn *) followed; /* nearest first */
 } TraceReach;
 
 /* `reach` is by node id. */

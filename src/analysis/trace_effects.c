@@ -28,11 +28,9 @@ static bool has_word(const char *text, const char *word)
 /* Whether a test's column, or its arguments, name a column that was followed in the node. */
 static bool names_followed(const TraceReach *reach, const char *text)
 {
-    for (size_t i = 0; reach && text && i < reach->columns.capacity; i++) {
-        const TraceColumn *column = reach->columns.slots[i].value;
-        if (column && column->followed && has_word(text, column->name))
+    for (size_t i = 0; reach && text && *text && i < reach->followed.count; i++)
+        if (has_word(text, reach->followed.items[i]->name))
             return true;
-    }
     return false;
 }
 
@@ -99,12 +97,7 @@ static void add_generic_tests(Collector *collector, Lineage *lineage, const Line
 
 static bool has_followed(const TraceReach *reach)
 {
-    for (size_t i = 0; reach && i < reach->columns.capacity; i++) {
-        const TraceColumn *column = reach->columns.slots[i].value;
-        if (column && column->followed)
-            return true;
-    }
-    return false;
+    return reach && reach->followed.count;
 }
 
 /* An exposure declares no columns, so it counts as using all of its parents'. */
@@ -117,8 +110,8 @@ static TraceEffect effect_on(const Collector *collector, const LineageNode *node
     for (size_t i = 0; i < node->parents.count; i++) {
         const LineageNode *parent = node->parents.items[i];
         const TraceReach *above = map_get(collector->reach, parent->id);
-        bool is_start = trace->starts.count && trace->starts.items[0]->node == parent;
-        if (has_followed(above) && (trace->direction == GRAPH_DOWNSTREAM || is_start)) {
+        if (has_followed(above) &&
+            (trace->direction == GRAPH_DOWNSTREAM || !above->followed.items[0]->depth)) {
             effect.model = parent->label;
             effect.through = text_is(node->type, "exposure") ? THROUGH_COLUMN : effect.through;
         } else if (above && !effect.model) {

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from sql.cases import read_gzip
 
-from harness import write_files
+from harness import shared, write_files
 
 SETTINGS = {
     "dbt_project.yml": "name: shop\nprofile: shop\n",
@@ -79,6 +80,36 @@ def test_upstream_leads_to_the_seed_with_lines_of_the_files(connect, project):
     assert result["edges"][1]["file"] == "models/orders.sql"
     assert result["unresolved"] == []
     assert effects(result["tests"]) == {("not_null", "column")}
+
+
+def test_a_star_traces_the_whole_project(wire, project):
+    client = wire(project(SHOP))
+    each = [
+        client.call("column_lineage", model=name, depth=1)
+        for name in ("stg_payments", "orders", "report")
+    ]
+    assert sorted(edges(client.call("column_lineage", model="*"))) == sorted(
+        edge for result in each for edge in edges(result)
+    )
+
+
+def test_jaffle_shop(wire, project):
+    manifest = read_gzip(shared("artifacts/jaffle-bigquery-v7/manifest.json.gz"))
+    files = {
+        node["original_file_path"]: node["raw_code"]
+        for node in manifest["nodes"].values()
+        if node["resource_type"] == "model"
+    }
+    files["seeds/raw_customers.csv"] = "id,first_name,last_name\n"
+    files["seeds/raw_orders.csv"] = "id,user_id,order_date,status\n"
+    files["seeds/raw_payments.csv"] = "id,order_id,payment_method,amount\n"
+    result = wire(project(files)).call(
+        "column_lineage", model="customers", column="customer_lifetime_value"
+    )
+    assert [edge for edge in edges(result, "kind", "line") if "condition" not in edge] == [
+        ("stg_payments.amount", "customers.customer_lifetime_value", "derived", 37),
+        ("raw_payments.amount", "stg_payments.amount", "derived", 19),
+    ]
 
 
 def test_downstream_finds_columns_tests_and_exposures(wire, project):

@@ -36,6 +36,24 @@ static Error *open_lineage(Call *call, Lineage **out)
     return NULL;
 }
 
+static Error *find_starts(Call *call, Lineage *lineage, LineageNodes *starts)
+{
+    LineageNode *node;
+    if (!text_is(arg_str(call, "model"), "*")) {
+        TRY(lineage_find(lineage, arg_str(call, "model"), &node));
+        PUSH(call->arena, starts, node);
+        return NULL;
+    }
+    if (arg_str(call, "column"))
+        return hint(fail(call->arena, ERR_INVALID, "a column needs one model, not *"),
+                    "Name the model, or leave the column out.");
+    const LineageNodes *nodes = lineage_nodes(lineage);
+    for (size_t i = 0; i < nodes->count; i++)
+        if (!text_is(nodes->items[i]->type, "test") && !text_is(nodes->items[i]->type, "exposure"))
+            PUSH(call->arena, starts, nodes->items[i]);
+    return NULL;
+}
+
 static const char *full_name(Arena *arena, const TraceColumn *column)
 {
     return arena_printf(arena, "%s.%s", column->node->label, column->name);
@@ -198,16 +216,16 @@ static const char *drawing(Call *call, const Trace *trace, const Json *lists)
 Error *tool_column_lineage(Call *call, Json **out)
 {
     Lineage *lineage;
-    LineageNode *node;
+    LineageNodes starts = {0};
     Trace trace;
     TRY(open_lineage(call, &lineage));
-    TRY(lineage_find(lineage, arg_str(call, "model"), &node));
+    TRY(find_starts(call, lineage, &starts));
     const char *direction = arg_str(call, "direction");
-    TRY(trace_columns(call, lineage, node, arg_str(call, "column"),
+    TRY(trace_columns(call, lineage, &starts, arg_str(call, "column"),
                       text_is(direction, "upstream") ? GRAPH_UPSTREAM : GRAPH_DOWNSTREAM,
                       (size_t)arg_int(call, "depth", 0), &trace));
     *out = json_object(call->doc);
-    json_put_str(call->doc, *out, "model", node->label);
+    json_put_str(call->doc, *out, "model", starts.count == 1 ? starts.items[0]->label : "*");
     json_put_str(call->doc, *out, "direction", direction);
     Json *lists = side_lists(call, &trace);
     Page page = page_open(call, trace.edges.count);
