@@ -11,7 +11,6 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "objects/objects.h"
 
 enum { KEPT_FOLDERS = 3 };
 
@@ -76,7 +75,8 @@ void snapshot_pin(Arena *arena, const Snapshot *snapshot)
 }
 
 typedef struct {
-    ObjectRoot *root;
+    const ObjectRoot *root;
+    bool shares; /* it is read with the process's own access */
     const Object *files[ARTIFACT_KINDS];
     const char *token;
 } Listing;
@@ -95,9 +95,12 @@ static bool holds_file(Call *call, const char *location, const char *folder, con
     return false;
 }
 
-static Error *no_manifest(Call *call, const char *location)
+static Error *no_manifest(Call *call, const Listing *listing)
 {
+    const char *location = objects_location(listing->root);
     Error *error = fail(call->arena, ERR_NOT_FOUND, "%s has no manifest.json", location);
+    if (!listing->shares) /* looking around would use the process's access, not the root's */
+        return error;
     if (holds_file(call, location, "target", "manifest.json"))
         return hint(error, arena_printf(call->arena, "There is one in %s/target.", location));
     if (holds_file(call, location, "", "manifest.json.gz"))
@@ -111,10 +114,9 @@ static Error *no_manifest(Call *call, const char *location)
     return hint(error, WRITE_A_MANIFEST);
 }
 
-static Error *list_root(Call *call, const char *root, Listing *listing)
+static Error *list_root(Call *call, Listing *listing)
 {
     Objects found = {0};
-    TRY(objects_open(call->arena, root, NULL, &listing->root));
     Error *error = objects_find(call, listing->root, FILE_NAMES, ARTIFACT_KINDS, &found);
     if (error)
         return error->code == ERR_NOT_FOUND && !error->hint ? hint(error, WRITE_A_MANIFEST) : error;
@@ -128,8 +130,7 @@ static Error *list_root(Call *call, const char *root, Listing *listing)
                    file->etag, file->generation);
     }
     listing->token = buf_text(&token);
-    return listing->files[ARTIFACT_MANIFEST] ? NULL
-                                             : no_manifest(call, objects_location(listing->root));
+    return listing->files[ARTIFACT_MANIFEST] ? NULL : no_manifest(call, listing);
 }
 
 typedef struct {
@@ -216,7 +217,7 @@ static Error *fill(Call *call, Owner *owner, Load *load)
 
 static Owner *owner_of(const Listing *listing)
 {
-    for (Owner *owner = alive; owner; owner = owner->next)
+    for (Owner *owner = listing->shares ? alive : NULL; owner; owner = owner->next)
         if (owner->state != UNSHARED && text_is(owner->snapshot.version_token, listing->token) &&
             text_is(owner->snapshot.location, objects_location(listing->root)))
             return owner;
@@ -258,17 +259,16 @@ static void publish(Owner *owner, bool shared)
     pthread_cond_broadcast(&load_ended);
 }
 
-static Error *load_once(Call *call, const char *root, const Snapshot **out)
+static Error *load_once(Call *call, Listing listing, const Snapshot **out)
 {
-    Listing listing = {0};
     Owner *owner;
     bool empty;
-    TRY(list_root(call, root, &listing));
+    TRY(list_root(call, &listing));
     TRY(claim(call, &listing, &owner, &empty));
     if (empty) {
         Load load = {&listing};
         Error *error = fill(call, owner, &load);
-        publish(owner, !error && !load.retry);
+        publish(owner, listing.shares && !error && !load.retry);
         if (error) {
             snapshot_release(&owner->snapshot);
             return error;
@@ -279,11 +279,23 @@ static Error *load_once(Call *call, const char *root, const Snapshot **out)
     return NULL;
 }
 
+static Error *load_root(Call *call, Listing listing, const Snapshot **out)
+{
+    Error *error = load_once(call, listing, out);
+    /* A writer overtook the listing. */
+    return error && error->code == ERR_CONFLICT ? load_once(call, listing, out) : error;
+}
+
 Error *snapshot_load(Call *call, const char *root, const Snapshot **out)
 {
-    Error *error = load_once(call, root, out);
-    /* An upload overtook the listing. */
-    return error && error->code == ERR_CONFLICT ? load_once(call, root, out) : error;
+    ObjectRoot *opened;
+    TRY(objects_open(call->arena, root, NULL, &opened));
+    return load_root(call, (Listing){opened, .shares = true}, out);
+}
+
+Error *snapshot_load_from(Call *call, const ObjectRoot *root, const Snapshot **out)
+{
+    return load_root(call, (Listing){root, .shares = false}, out);
 }
 
 /* Moves the snapshot to the front, and gives the one whose place it took. */
