@@ -180,6 +180,28 @@ static void add_json_column(Target *target, Source *source, TableColumn column, 
              field->value, text, field->written));
 }
 
+/* {"data": [rows]} would pass for one row. */
+static Error *refuse_wrapped_rows(Target *target, const Source *source, const Sql *file,
+                                  const TableColumns *columns)
+{
+    Arena *arena = target->call->arena;
+    const TableColumn *list = NULL;
+    for (size_t i = 0; i < columns->count; i++)
+        if (text_starts(columns->items[i].type, "STRUCT") &&
+            text_ends(columns->items[i].type, "[]"))
+            list = &columns->items[i];
+    if (!list)
+        return NULL;
+    QueryResult rows;
+    TRY(query_rows(target->connection, SQL(arena, "SELECT 1 FROM read_json({}) LIMIT 2", file), 2,
+                   &rows));
+    if (yyjson_mut_arr_size(rows.rows) > 1)
+        return NULL;
+    return hint(fail(arena, ERR_INVALID, "%s holds one object, with its rows inside %s",
+                     source->path, list->name),
+                "Save that list by itself.");
+}
+
 /* Every row decides the types, once. Only ISO 8601 counts as a date. */
 static Error *describe_json(Target *target, Source *source)
 {
@@ -203,6 +225,7 @@ static Error *describe_json(Target *target, Source *source)
     TableColumns columns = {0};
     TRY(catalog_columns(target->connection,
                         SQL(arena, "(SELECT {})", SQL_JOIN(arena, ", ", &empty)), &columns));
+    TRY(refuse_wrapped_rows(target, source, file, &columns));
     for (size_t i = 0; i < columns.count; i++)
         add_json_column(target, source, columns.items[i], &declared, &selected);
     source->from = SQL(arena, "(SELECT {} FROM read_json({}, columns = { {} }) AS file)",

@@ -29,6 +29,9 @@ typedef enum {
     COUNTS_ROWS = 32, /* meaningless on a sample */
     NUMERIC_BOUNDS = 64,
     NEEDS_THRESHOLD = 128,
+    /* Great Expectations refuses odd bounds for some types, and judges by them for others. */
+    NEEDS_BOUND = 256,
+    TAKES_REVERSED_BOUNDS = 512,
 } TypeFlag;
 
 typedef struct {

@@ -145,12 +145,15 @@ static Error *validate_bounds(Arena *arena, const CheckType *type, const Json *c
     Bounds bounds = config_bounds(config);
     TRY(validate_bound(arena, type, bounds.least));
     TRY(validate_bound(arena, type, bounds.most));
-    if (bounds_are_reversed(bounds))
-        *foregone = "min_value is above max_value, so no value can pass.";
-    if (bounds.least || bounds.most)
-        return NULL;
-    *foregone = "Neither min_value nor max_value is set, so this check tests nothing.";
-    return type->flags & ROW_WISE ? fail(arena, ERR_INVALID, "%s", *foregone) : NULL;
+    bool refused = false;
+    if (bounds_are_reversed(bounds)) {
+        *foregone = "min_value is above max_value, so no value can pass";
+        refused = !(type->flags & TAKES_REVERSED_BOUNDS);
+    } else if (!bounds.least && !bounds.most) {
+        *foregone = "Neither min_value nor max_value is set, so this check tests nothing";
+        refused = type->flags & NEEDS_BOUND;
+    }
+    return refused ? fail(arena, ERR_INVALID, "%s", *foregone) : NULL;
 }
 
 static Error *validate_query(Call *call, const Origin *origin, const char *adapter,
@@ -226,7 +229,7 @@ static Error *examine(Call *call, const Json *definition, const Origin *origin, 
         TRY(validate_bounds(arena, type, config, foregone));
     EACH_MEMBER (name, value, config)
         if (yyjson_mut_is_null(value) && strstr(arguments, arena_printf(arena, "%s!", name)))
-            *foregone = arena_printf(arena, "%s is null, so this check tests nothing.", name);
+            *foregone = arena_printf(arena, "%s is null, so this check tests nothing", name);
     TRY(validate_languages(call, config, origin, spec));
     return type->validate ? type->validate(arena, config) : NULL;
 }
@@ -245,7 +248,7 @@ Error *check_examine(Call *call, const Json *definition, const Origin *origin, c
     if (error)
         return as_invalid(error);
     if (foregone)
-        PUSH(call->arena, warnings, foregone);
+        PUSH(call->arena, warnings, arena_printf(call->arena, "%s.", foregone));
     warn_of_thresholds(call->arena, definition, *type, warnings);
     return NULL;
 }
