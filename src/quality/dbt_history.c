@@ -167,6 +167,12 @@ static Error *advance(Call *call, const char *name, const char *value, bool *adv
     return NULL;
 }
 
+/* Otherwise an earlier command left the file, perhaps on another target. */
+static bool is_latest(const Snapshot *snapshot, const ArtifactInfo *file)
+{
+    return text_is(file->invocation_id, snapshot->files[ARTIFACT_MANIFEST].invocation_id);
+}
+
 Error *history_record_dbt(Call *call, const Snapshot *snapshot, const char *target)
 {
     Invocation invocation = invocation_on(call, target ? target : snapshot->target_name);
@@ -181,8 +187,10 @@ Error *history_record_dbt(Call *call, const Snapshot *snapshot, const char *targ
         TRY(asset_lineage_refresh_local(call, invocation.namespace, snapshot));
         TRY(retire_missing(call, &invocation, snapshot));
     }
-    TRY(record_file(call, invocation, &snapshot->files[ARTIFACT_RUN_RESULTS], tests));
-    TRY(record_file(call, invocation, &snapshot->files[ARTIFACT_SOURCES], freshness));
+    const ArtifactInfo *results = &snapshot->files[ARTIFACT_RUN_RESULTS];
+    const ArtifactInfo *sources = &snapshot->files[ARTIFACT_SOURCES];
+    TRY(record_file(call, is_latest(snapshot, results) ? invocation : invocation_on(call, snapshot->target_name), results, tests));
+    TRY(record_file(call, is_latest(snapshot, sources) ? invocation : invocation_on(call, NULL), sources, freshness));
     return txn_commit(&txn);
 }
 

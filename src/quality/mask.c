@@ -238,7 +238,7 @@ Json *mask_profile(JsonDoc *doc, const Masking *masking, Json *columns)
 /* Engines quote a cell when they cannot convert or parse it, and names at other times. */
 static bool may_quote_cells(const char *message)
 {
-    static const char *const signs[] = {"conversion",     "convert",      "cast",
+    static const char *const signs[] = {"conversion",     "convert",      " cast",
                                         "invalid input",  "out of range", "malformed",
                                         "parse ",         "csv error",    "original line",
                                         "not recognized", "overflow",     "duplicate key"};

@@ -42,7 +42,7 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
     if (table && store_exists())
         TRY(store_row(
             call, &row,
-            "WITH named AS (SELECT id, column_tags FROM asset"
+            "WITH named AS (SELECT id, dbt_id, column_tags FROM asset"
             "   WHERE dbt_id = $1 OR name = $1 COLLATE NOCASE),"
             " policy AS (SELECT column_policy AS body FROM suite"
             "   WHERE asset_id IN (SELECT id FROM named))"
@@ -51,10 +51,10 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
             "   (SELECT max(body ->> 'require_classification') FROM policy)"
             "     AS [require_classification:bool],"
             "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
-            "     AS [tags:json]",
-            table));
+            "     AS [tags:json], (SELECT max(dbt_id) FROM named) AS dbt_id",
+table));
     *masking =
-        with_dbt_tags(call, row, json_get(row, "tags"), table && is_dbt_id(table) ? table : NULL);
+        with_dbt_tags(call, row, json_get(row, "tags"), table && is_dbt_id(table) ? table : json_str(row, "dbt_id"));
     return NULL;
 }
 

@@ -56,8 +56,7 @@ static void anchor_paths(Call *call, Json *spec)
     if (!path && !json_get(spec, "pattern"))
         return;
     const char *absolute = path_absolute(call->arena, NULL, path ? path : ".");
-    if (json_get(spec, "pattern") && (!path || text_ends(path, "/")))
-        absolute = path_join(call->arena, absolute, "");
+    
     json_set(call->doc, spec, key, json_string(call->doc, absolute));
 }
 
