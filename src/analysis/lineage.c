@@ -192,7 +192,10 @@ static void publish(Lineage *lineage, LineageNode *node)
     else
         table->open = node->open;
     Buf shape = {.arena = lineage->arena};
-    buf_printf(&shape, "shape %s\n%s", node->id, table->open ? table->open : "");
+    const DbtNode *built = node->artifact; /* its relation decides which names mean it */
+    buf_printf(&shape, "shape %s\n%s\n%s", node->id,
+               built && built->relation_name ? built->relation_name : "",
+               table->open ? table->open : "");
     for (size_t i = 0; i < node->columns.count; i++) {
         PUSH(lineage->arena, &table->columns, node->columns.items[i].name);
         buf_putc(&shape, '\x1F');

@@ -6,12 +6,11 @@
 
 #include "analysis/lineage_work.h"
 #include "base/clock.h"
-#include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "dbt/private.h"
 
-enum { MOST_COMPILES = 3 };
+enum { MOST_COMPILES = 3, NODES_PER_TASK = 16, RECENT_TEXTS = 4 };
 
 bool node_has_query(const LineageNode *node)
 {
@@ -66,7 +65,7 @@ static bool macro_is_current(Lineage *lineage, const DbtNode *macro)
                              : path_join(arena, project->packages_dir, macro->package);
     if (!is_folder(folder) || !macro->original_file_path)
         return true; /* one of dbt's own */
-    const char *then = json_str(span_json(lineage->call->doc, macro->json), "macro_sql");
+    const char *then = json_str(span_json(json_doc(arena), macro->json), "macro_sql");
     char *now;
     return then &&
            !file_read(arena, path_join(arena, folder, macro->original_file_path), &now, NULL) &&
@@ -92,22 +91,31 @@ static bool macros_are_current(Lineage *lineage, const DbtNode *node)
     return true;
 }
 
-static const char *artifacts_token(const Lineage *lineage)
-{
-    const Snapshot *snapshot = lineage->sources.snapshot;
-    return snapshot ? snapshot->version_token : "";
-}
-
-static const char *text_key(Lineage *lineage, const LineageNode *node)
+/* Such Jinja may read the warehouse, so what dbt made of it lasts until dbt next writes artifacts.
+ */
+static const char *compiled_key(Lineage *lineage, const LineageNode *node)
 {
     Arena *arena = lineage->arena;
+    const Snapshot *snapshot = lineage->sources.snapshot;
     const char *other = other_text(lineage, node);
-    if (!node->project)
-        return arena_printf(arena, "sql %s %s %s", node->id, lineage->sources.snapshot->location,
-                            artifacts_token(lineage));
-    return arena_printf(arena, "sql %s %s %s", node->id,
-                        project_fingerprint(arena, lineage->sources.index, node->project),
-                        other ? sha256_hex(arena, other, strlen(other)) : "");
+    return arena_printf(
+        arena, "compiled %s %s %s %s", node->id, snapshot ? snapshot->version_token : "",
+        node->project ? project_fingerprint(arena, lineage->sources.index, node->project)
+                      : snapshot->location,
+        other ? other : "");
+}
+
+static bool rendered_alike(const Rendered *left, const Rendered *right)
+{
+    if (left->spans.count != right->spans.count ||
+        (left->sql != right->sql && !text_is(left->sql, right->sql)))
+        return false;
+    for (size_t i = 0; i < left->spans.count; i++) {
+        RenderSpan a = left->spans.items[i], b = right->spans.items[i];
+        if (a.offset != b.offset || a.line != b.line || a.copied != b.copied)
+            return false;
+    }
+    return true;
 }
 
 static Rendered rendered_copy(Arena *arena, const Rendered *rendered)
@@ -119,23 +127,29 @@ static Rendered rendered_copy(Arena *arena, const Rendered *rendered)
 
 static void keep_text(Lineage *lineage, LineageNode *node, NodeText text)
 {
-    const char *key = text_key(lineage, node);
     LOCKED(&lineage_cache_lock);
-    Arena *arena = &lineage->cache->arena;
-    NodeText *kept = NEW(arena, NodeText);
-    *kept = (NodeText){rendered_copy(arena, &text.full), rendered_copy(arena, &text.incremental),
-                       arena_strdup(arena, text.token)};
-    cache_put(lineage->cache, key, kept);
-    node->work->text = kept;
+    const NodeText *newest = cache_get(lineage->cache, node->id), *known = newest;
+    for (size_t age = 0; known && age < RECENT_TEXTS && !node->work->text;
+         age++, known = known->earlier)
+        if (rendered_alike(&known->full, &text.full) &&
+            rendered_alike(&known->incremental, &text.incremental))
+            node->work->text = known;
+    if (!node->work->text) {
+        Arena *arena = &lineage->cache->arena;
+        NodeText *kept = NEW(arena, NodeText);
+        *kept = (NodeText){rendered_copy(arena, &text.full),
+                           rendered_copy(arena, &text.incremental), newest};
+        cache_put(lineage->cache, node->id, node->work->text = kept);
+    }
+    if (node->work->compiled_key)
+        cache_put(lineage->cache, node->work->compiled_key, node->work->text);
 }
 
-static bool recall_text(Lineage *lineage, LineageNode *node)
+static bool recall_compiled(Lineage *lineage, LineageNode *node)
 {
-    const char *key = text_key(lineage, node);
+    node->work->compiled_key = compiled_key(lineage, node);
     LOCKED(&lineage_cache_lock);
-    const NodeText *text = cache_get(lineage->cache, key);
-    if (text && (!text->token || text_is(text->token, artifacts_token(lineage))))
-        node->work->text = text;
+    node->work->text = cache_get(lineage->cache, node->work->compiled_key);
     return node->work->text;
 }
 
@@ -144,7 +158,7 @@ static void keep_compiled(Lineage *lineage, LineageNode *node, const char *compi
     AUTO(arena_release) Arena scratch = {0};
     const char *source = node_source(lineage, node);
     Rendered aligned = source ? render_align(&scratch, source, compiled) : (Rendered){compiled};
-    keep_text(lineage, node, (NodeText){aligned, .token = artifacts_token(lineage)});
+    keep_text(lineage, node, (NodeText){aligned});
 }
 
 static bool take_from_manifest(Lineage *lineage, LineageNode *node)
@@ -187,11 +201,9 @@ static bool find_text(Lineage *lineage, LineageNode *node)
         node->work->problem = "it is a Python model";
         return false;
     }
-    if (recall_text(lineage, node))
-        return false;
     Error *error = node->project ? render_natively(lineage, node) : NULL;
     bool declined = !node->project || (error && render_declined(error));
-    if (!declined || take_from_manifest(lineage, node)) {
+    if (!declined || recall_compiled(lineage, node) || take_from_manifest(lineage, node)) {
         node->work->problem = error && !declined ? error->message : NULL;
         return false;
     }
@@ -240,15 +252,46 @@ static LineageNodes compile(Lineage *lineage, const LineageNodes *nodes)
     return found_culprit ? others : (LineageNodes){0};
 }
 
+typedef struct {
+    const LineageNodes *nodes;
+    Lineage *views; /* one for each worker, with an arena of its own */
+    bool *needs_dbt;
+} Gathering;
+
+static void find_some_texts(void *context, size_t task, size_t worker)
+{
+    const Gathering *gathering = context;
+    Lineage *view = &gathering->views[worker];
+    size_t end = (task + 1) * NODES_PER_TASK;
+    for (size_t i = task * NODES_PER_TASK; i < end && i < gathering->nodes->count; i++)
+        if (!call_cancelled(view->call))
+            gathering->needs_dbt[i] = find_text(view, gathering->nodes->items[i]);
+}
+
+static void release_arena(void *arena)
+{
+    arena_release(arena);
+}
+
 Error *gather_texts(Lineage *lineage, const LineageNodes *nodes)
 {
-    LineageNodes for_dbt = {0};
-    for (size_t i = 0; i < nodes->count; i++) {
-        LineageNode *node = nodes->items[i];
-        TRY(call_check_cancelled(lineage->call));
-        if (!node->work->resolved && node_has_query(node) && find_text(lineage, node))
-            PUSH(lineage->arena, &for_dbt, node);
+    Arena *arena = lineage->arena;
+    LineageNodes wanted = {0}, for_dbt = {0};
+    for (size_t i = 0; i < nodes->count; i++)
+        if (!nodes->items[i]->work->resolved && node_has_query(nodes->items[i]))
+            PUSH(arena, &wanted, nodes->items[i]);
+    size_t workers = parallel_workers();
+    Gathering gathering = {&wanted, NEW_ARRAY(arena, Lineage, workers),
+                           NEW_ARRAY(arena, bool, wanted.count)};
+    for (size_t i = 0; i < workers; i++) {
+        gathering.views[i] = *lineage;
+        gathering.views[i].arena = NEW(arena, Arena);
+        arena_defer(arena, release_arena, gathering.views[i].arena);
     }
+    parallel_for((wanted.count + NODES_PER_TASK - 1) / NODES_PER_TASK, find_some_texts, &gathering);
+    for (size_t i = 0; i < wanted.count; i++)
+        if (gathering.needs_dbt[i])
+            PUSH(arena, &for_dbt, wanted.items[i]);
     for (size_t round = 0; for_dbt.count && round < MOST_COMPILES; round++)
         for_dbt = compile(lineage, &for_dbt);
     return call_check_cancelled(lineage->call);

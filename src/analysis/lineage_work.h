@@ -6,16 +6,17 @@
 #include "project/render.h"
 
 /* A node's SQL. It lives in the cache, where its address is its identity. */
-typedef struct {
-    Rendered full;        /* as in a full refresh */
-    Rendered incremental; /* `sql` is NULL unless later runs take another branch */
-    const char *token;    /* if dbt wrote it: the artifacts of that time, which a build replaces */
+typedef struct NodeText {
+    Rendered full;                  /* as in a full refresh */
+    Rendered incremental;           /* `sql` is NULL unless later runs take another branch */
+    const struct NodeText *earlier; /* of the same node */
 } NodeText;
 
 struct NodeWork {
     Vertex vertex;
     bool resolved;
     const char *adapter;
+    const char *compiled_key; /* in the cache, of what dbt makes of it */
     const NodeText *text;
     const char *problem; /* why there is no text, if there should be one */
     SqlTable table;      /* as its readers see it */

@@ -71,7 +71,9 @@ static TraceColumn *column_of(Tracer *tracer, LineageNode *node, const char *nam
     void **place = map_place(tracer->arena, columns, key, strlen(key));
     if (!*place) {
         *place = NEW(tracer->arena, TraceColumn);
-        *(TraceColumn *)*place = (TraceColumn){node, name};
+        *(TraceColumn *)*place = (TraceColumn){
+            node, name,
+            text_join(tracer->arena, &(Strings){(const char *[]){node->label, name}, 2, 2}, ".")};
     }
     return *place;
 }

@@ -20,7 +20,8 @@ typedef struct {
 
 struct TraceColumn {
     LineageNode *node;
-    const char *name; /* "*" stands for the node's rows */
+    const char *name;  /* "*" stands for the node's rows, and "?" for columns that are not known */
+    const char *label; /* model.column */
     size_t depth;
     bool followed;
     VEC(const TraceEdge *) edges; /* that lead on from it */

@@ -333,6 +333,10 @@ Error *sql_resolve(Arena *arena, const char *adapter, const char *sql, SqlFindTa
 const char *sql_excerpt(Arena *arena, const char *adapter, const char *sql, SqlSpan span,
                         size_t most)
 {
+    const char *start = sql + span.start;
+    size_t length = span.end - span.start;
+    if (length <= most && !memchr(start, '\n', length) && !memchr(start, '*', length))
+        return arena_strndup(arena, start, length);
     Buf line = {.arena = arena};
     SqlText text = {.arena = arena, .syntax = syntax_of(adapter), .sql = sql};
     size_t end = span.start;

@@ -54,21 +54,16 @@ static Error *find_starts(Call *call, Lineage *lineage, LineageNodes *starts)
     return NULL;
 }
 
-static const char *full_name(Arena *arena, const TraceColumn *column)
-{
-    return arena_printf(arena, "%s.%s", column->node->label, column->name);
-}
-
 static Json *edge_json(Call *call, const TraceEdge *edge, bool is_mention)
 {
     JsonDoc *doc = call->doc;
     Json *item = json_object(doc);
     const LineageNode *reader = edge->to->node;
-    json_put_str(doc, item, "from", full_name(call->arena, edge->from));
+    json_put_str(doc, item, "from", edge->from->label);
     if (is_mention) {
         json_put_str(doc, item, "model", reader->label);
     } else {
-        json_put_str(doc, item, "to", full_name(call->arena, edge->to));
+        json_put_str(doc, item, "to", edge->to->label);
         json_put_str(doc, item, "kind", kinds[edge->input.kind]);
         json_put_str(doc, item, "expression",
                      lineage_expression(call->arena, reader, &edge->input));
@@ -151,8 +146,7 @@ static void draw_edge(Tree *tree, const TraceEdge *edge)
     Arena *arena = tree->text.arena;
     const LineageNode *reader = edge->to->node;
     const char *expression = lineage_expression(arena, reader, &edge->input);
-    buf_printf(&tree->text, "%s  %s", full_name(arena, far_end(tree, edge)),
-               kinds[edge->input.kind]);
+    buf_printf(&tree->text, "%s  %s", far_end(tree, edge)->label, kinds[edge->input.kind]);
     if (expression && edge->input.kind != FLOW_COPY)
         buf_printf(&tree->text, ": %s", expression);
     if (reader->file && edge->input.line)
@@ -181,7 +175,7 @@ static void draw_tree(Tree *tree, const TraceColumn *root)
 {
     Arena *arena = tree->text.arena;
     Branches stack = {0};
-    buf_printf(&tree->text, "%s\n", full_name(arena, root));
+    buf_printf(&tree->text, "%s\n", root->label);
     push_branches(tree, &stack, root, "", 0);
     while (stack.count) {
         Branch branch = stack.items[--stack.count];
@@ -190,7 +184,7 @@ static void draw_tree(Tree *tree, const TraceColumn *root)
         draw_edge(tree, branch.edge);
         bool leads_on = next->edges.count && (branch.edge->input.kind != FLOW_CONDITION ||
                                               tree->trace->direction == GRAPH_DOWNSTREAM);
-        bool is_new = leads_on && map_add(arena, &tree->drawn, full_name(arena, next));
+        bool is_new = leads_on && map_add(arena, &tree->drawn, next->label);
         buf_puts(&tree->text, leads_on && !is_new ? "  (see above)\n" : "\n");
         const char *deeper = branch.depth >= DEEPEST_INDENT ? "" : branch.is_last ? "   " : "│  ";
         if (is_new)
