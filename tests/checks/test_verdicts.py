@@ -1,5 +1,6 @@
 """Verdicts on tables: the edges where tools disagree, severity, isolation and errors."""
 
+import contextlib
 import json
 import math
 import random
@@ -7,7 +8,10 @@ import statistics
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 
+import duckdb
 import pytest
+
+from harness import wait_for
 
 ADDRESS = "planted@example.com"
 
@@ -505,11 +509,16 @@ def test_a_long_check_can_be_cancelled(data):
     sql = "with recursive r(n) as (select 1 union all select n + 1 from r) select * from r"
     check = data.check("unexpected_rows_expectation", unexpected_rows_query=sql)
     arguments = {"table": "t", "checks": [check]}
-    sent = data.server.send(
-        "tools/call", name="quality_check", arguments=arguments, _meta={"progressToken": 1}
-    )
+    call = {"name": "quality_check", "arguments": arguments, "_meta": {"progressToken": 1}}
+    sent = data.server.send("tools/call", call)
     data.server.notification("notifications/progress")
-    data.server.notify("notifications/cancelled", requestId=sent)
+    data.server.notify("notifications/cancelled", {"requestId": sent})
+
+    def lets_go_of_the_file():
+        with contextlib.suppress(duckdb.IOException):
+            return data.execute("select 1")
+
+    wait_for(lets_go_of_the_file)
     assert data.one("values_to_not_be_null", column="x")["status"] == "pass"
 
 

@@ -259,7 +259,7 @@ Error *csv_prepare(Call *call, const Json *spec, Source *source)
 {
     const char *delimiter = json_str(spec, "delimiter"), *mark = json_str(spec, "decimal_mark");
     const char *order = json_str(spec, "date_order");
-    CsvFile file = {.call = call, .path = source->path};
+    CsvFile file = {.call = call, .path = source->local_path};
     if (delimiter)
         file.layout.delimiter = (char)(text_is(delimiter, "tab") ? '\t' : delimiter[0]);
     file.layout.header_line = json_int(spec, "header_line", 0);

@@ -7,14 +7,16 @@
  */
 #pragma once
 
+#include "objects/objects.h"
 #include "warehouse/catalog.h"
 
 enum { SUITE_CHECK_LIMIT = 5000, SAMPLE_LIMIT = 20 };
 
-/* Where data lives. With neither member set: the dbt project's database, and any local file. */
+/* Where data lives. With no member set: the dbt project's database, and any local file. */
 typedef struct {
     const Datasource *database;
-    const char *file_root; /* absolute; paths start here and may not lead outside */
+    const char *file_root; /* an absolute folder or a bucket's URI; no path may lead outside it */
+    const ObjectAccess *access; /* to that bucket */
 } Origin;
 
 /* The namespace of its tables: the server's address or the database's file. Does not connect. */

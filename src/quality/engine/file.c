@@ -1,13 +1,14 @@
-/* Local data files. The embedded engine reads all of them, so the SQL here is its own. */
+/* Data files, here or in a bucket. The embedded engine reads them all, so the SQL here is its own.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/buf.h"
 #include "base/file.h"
+#include "base/first.h"
 #include "base/scratch.h"
 #include "base/text.h"
-#include "objects/objects.h"
 #include "quality/engine/csv_reader.h"
 #include "quality/engine/pattern.h"
 #include "quality/engine/source.h"
@@ -24,8 +25,23 @@ const char *file_format_of(const char *path)
     return NULL;
 }
 
+static bool is_bucket(const Origin *origin)
+{
+    return origin->file_root && objects_is_remote(origin->file_root);
+}
+
 Error *file_place(Arena *arena, const Origin *origin, const char *path, const char **out)
 {
+    if (is_bucket(origin)) { /* anchored at /, a key cannot climb out */
+        const char *inside = path_below(origin->file_root, path);
+        const char *key =
+            path_absolute(arena, "/", arena_printf(arena, "/%s", inside ? inside : path));
+        *out = arena_printf(arena, "%s%s", origin->file_root, key[1] ? key : "");
+        return NULL;
+    }
+    if (strstr(path, "://"))
+        return hint(fail(arena, ERR_INVALID, "This connection reads only files on this machine"),
+                    "Register a bucket as a connection, and pass its connection_id.");
     *out = path_absolute(arena, origin->file_root, path);
     if (!origin->file_root)
         return NULL;
@@ -57,7 +73,7 @@ static Error *choose_batch(Call *call, const Json *spec, const Objects *files, c
             best_key = key;
         }
     }
-    *out = best ? best->path : NULL;
+    *out = best ? best->location : NULL;
     return NULL;
 }
 
@@ -68,7 +84,7 @@ static Error *find_batch(Call *call, const Origin *origin, const Json *spec, con
     TRY(file_place(arena, origin, prefix ? prefix : ".", &folder));
     ObjectRoot *root = NULL;
     Objects files = {0};
-    TRY(objects_open(arena, folder, NULL, &root));
+    TRY(objects_open(arena, folder, origin->access, &root));
     TRY(objects_list(call, root, true, &files));
     TRY(choose_batch(call, spec, &files, prefix ? prefix : "", out));
     if (!*out)
@@ -86,11 +102,17 @@ static const char *without_wildcards(Arena *arena, const char *path)
     return buf_text(&escaped);
 }
 
+static Error *scratch_path(Arena *arena, const char **out)
+{
+    TRY(scratch_folder(arena, out));
+    *out = path_join(arena, *out, "copy");
+    return NULL;
+}
+
 Error *file_start_copy(Call *call, Source *source, FILE **out)
 {
-    const char *folder = NULL;
-    TRY(scratch_folder(call->arena, &folder));
-    const char *path = path_join(call->arena, folder, "copy");
+    const char *path = NULL;
+    TRY(scratch_path(call->arena, &path));
     source->engine_path = without_wildcards(call->arena, path);
     return stream_open(call->arena, path, "wbe", out);
 }
@@ -100,7 +122,7 @@ static Error *drop_byte_order_mark(Call *call, Source *source)
 {
     FILE *file = NULL, *copy = NULL;
     char bytes[BUFSIZ];
-    TRY(stream_open(call->arena, source->path, "rbe", &file));
+    TRY(stream_open(call->arena, source->local_path, "rbe", &file));
     if (fread(bytes, 1, 3, file) != 3 || memcmp(bytes, "\ufeff", 3) != 0)
         return NULL;
     TRY(file_start_copy(call, source, &copy));
@@ -111,29 +133,66 @@ static Error *drop_byte_order_mark(Call *call, Source *source)
     return NULL;
 }
 
+static Error *download(Call *call, const Origin *origin, Source *source)
+{
+    Arena *arena = call->arena;
+    const char *name = path_name(source->path);
+    ObjectRoot *root = NULL;
+    Objects found = {0};
+    TRY(objects_open(arena, arena_strndup(arena, source->path, (size_t)(name - source->path)),
+                     origin->access, &root));
+    TRY(objects_find(call, root, &name, 1, &found));
+    if (!found.count)
+        return fail(arena, ERR_NOT_FOUND, "There is no file %s", source->path);
+    TRY(scratch_path(arena, &source->local_path));
+    ObjectRead read = {found.items, .save_as = source->local_path};
+    objects_read(call, root, &read, 1);
+    source->modified = (double)found.items->updated_ms / 1000;
+    return read.error;
+}
+
+static Error *look_at(Arena *arena, Source *source)
+{
+    struct stat status;
+    if (stat(source->local_path, &status) != 0)
+        return fail_errno(arena, "Cannot read %s", source->path);
+    if (!S_ISREG(status.st_mode) || !status.st_size)
+        return fail(arena, ERR_INVALID, "%s is %s", source->path,
+                    S_ISREG(status.st_mode) ? "empty" : "not a file");
+    if (source->local_path == source->path)
+        source->modified = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    source->engine_path = without_wildcards(arena, source->local_path);
+    return NULL;
+}
+
 Error *file_prepare(Call *call, const Origin *origin, const Json *spec, Source *out)
 {
     Arena *arena = call->arena;
     const char *path = json_str(spec, "path");
     if (!path)
         TRY(find_batch(call, origin, spec, &path));
-    *out = (Source){.format = json_str(spec, "file_format")};
+    *out = (Source){.format = FIRST_OF(json_str(spec, "file_format"), file_format_of(path))};
     TRY(file_place(arena, origin, path, &out->path));
-    struct stat status;
-    if (stat(out->path, &status) != 0)
-        return fail_errno(arena, "Cannot read %s", out->path);
-    if (!S_ISREG(status.st_mode) || !status.st_size)
-        return fail(arena, ERR_INVALID, "%s is %s", out->path,
-                    S_ISREG(status.st_mode) ? "empty" : "not a file");
-    out->modified = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
-    out->format = out->format ? out->format : file_format_of(out->path);
-    out->engine_path = without_wildcards(arena, out->path);
     if (!out->format)
         return hint(fail(arena, ERR_INVALID, "%s is not a CSV, Parquet or JSON file", out->path),
                     "Unpack or save it as one of them, or set the file option file_format.");
-    if (text_is(out->format, "csv"))
-        return csv_prepare(call, spec, out);
-    return text_is(out->format, "json") ? drop_byte_order_mark(call, out) : NULL;
+    out->local_path = out->path;
+    if (is_bucket(origin))
+        TRY(download(call, origin, out));
+    TRY(look_at(arena, out));
+    if (text_is(out->format, "json"))
+        return drop_byte_order_mark(call, out);
+    Error *error = text_is(out->format, "csv") ? csv_prepare(call, spec, out) : NULL;
+    if (error)
+        error->message = text_replace(arena, error->message, out->local_path, out->path);
+    return error;
+}
+
+const char *file_beside(Arena *arena, const Origin *origin, const Source *source, const char *name)
+{
+    const char *beside = arena_printf(
+        arena, "%.*s%s", (int)(path_name(source->path) - source->path), source->path, name);
+    return (is_bucket(origin) ? !strchr(name, '/') : is_file(beside)) ? beside : name;
 }
 
 /* The engine's words may quote the file, so only the place is taken from them. */

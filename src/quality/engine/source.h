@@ -22,6 +22,7 @@ typedef struct {
 
     /* Of a file. */
     const char *path, *format;
+    const char *local_path;  /* `path`, or where it was downloaded to */
     const char *engine_path; /* what the engine opens: an escaped path, or that of a clean copy */
     double modified;
     Json *dialect;
@@ -80,6 +81,8 @@ const char *file_format_of(const char *path); /* by its extension; NULL if it is
 /* Finds the file and does all that needs no engine. */
 MUST_USE Error *file_prepare(Call *call, const Origin *origin, const Json *spec, Source *out);
 MUST_USE Error *file_describe(Target *target, Source *source);
+/* `name` in the folder of that file if it may be there; else as it is. */
+const char *file_beside(Arena *arena, const Origin *origin, const Source *source, const char *name);
 /* The absolute place of a path that a user gave, which must lie under the origin's root. */
 MUST_USE Error *file_place(Arena *arena, const Origin *origin, const char *path, const char **out);
 /* A private file that lasts as long as the call. It becomes the source's `engine_path`. */

@@ -18,7 +18,7 @@ Json *target_named(Call *call, const Origin *origin, const char *name)
     bool is_local_file = !origin->database && !origin->file_root && strpbrk(name, "./") &&
                          !text_ends(name, ".sql") && !text_ends(name, ".py") &&
                          (file_format_of(name) || is_file(path_absolute(call->arena, NULL, name)));
-    if (is_local_file)
+    if (is_local_file && !strstr(name, "://"))
         name = path_absolute(call->arena, NULL, name);
     json_put_str(call->doc, spec, is_local_file || origin->file_root ? "path" : "table", name);
     return spec;
@@ -106,12 +106,16 @@ static Error *open_source(Target *target)
     }
     TRY(open_file(target, spec, &target->whole));
     const char *prefix = json_str(spec, "prefix");
-    info->namespace = "file://";
     info->name = info->path = target->whole.path;
     info->format = target->whole.format;
-    return json_get(spec, "pattern") ? file_place(target->call->arena, &target->origin,
-                                                  prefix ? prefix : ".", &info->name)
-                                     : NULL;
+    if (json_get(spec, "pattern"))
+        TRY(file_place(target->call->arena, &target->origin, prefix ? prefix : ".", &info->name));
+    info->namespace = "file://";
+    if (objects_is_remote(info->name)) {
+        info->namespace = target->origin.file_root;
+        info->name = path_below(info->namespace, info->name);
+    }
+    return NULL;
 }
 
 static Target *target_new(Call *call, const Origin *origin, const Json *spec)
@@ -185,9 +189,8 @@ Error *target_neighbour(Target *target, const char *name, Source *out)
         json_put_str(call->doc, spec, "table", name);
         return table_find(target, spec, out, &(TargetInfo){0});
     }
-    const char *beside =
-        path_absolute(call->arena, path_parent(call->arena, target->whole.path), name);
-    json_put_str(call->doc, spec, "path", is_file(beside) ? beside : name);
+    json_put_str(call->doc, spec, "path",
+                 file_beside(call->arena, &target->origin, &target->whole, name));
     return open_file(target, spec, out);
 }
 
