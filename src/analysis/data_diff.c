@@ -176,6 +176,7 @@ static const Sql *diff_sql(const Differ *differ)
             PUSH(arena, &order,
                  SQL(arena, "coalesce({}, {})", slot(arena, "a", i), slot(arena, "b", i)));
     }
+    PUSH(arena, &order, SQL(arena, "in_after"));
     return SQL(arena,
                "WITH {0}, plumbline_paired AS ({1}) SELECT * FROM (SELECT"
                " CAST(coalesce(sum(in_before), 0) AS BIGINT) AS rows_before,"
@@ -287,6 +288,8 @@ Error *data_diff(Call *call, Connection *connection, const DataDiff *diff, Json 
         TRY(query_rows(connection, diff_sql(&differ), EXAMPLES, &result));
     }
     Json *totals = yyjson_mut_arr_get_first(result.rows);
+    if (!differ.key && !note && count_at(totals, ROWS_REMOVED) && count_at(totals, ROWS_ADDED))
+        note = "With no tested unique key, a changed row counts as removed and added.";
     json_put(call->doc, out, "matched_on",
              differ.key ? json_string_array(call->doc, differ.key) : NULL);
     static const char *const NAMES[] = {"rows_before", "rows_after", "rows_removed", "rows_added"};

@@ -120,10 +120,7 @@ static bool reads_affected(const Review *review, const LineageInputs *inputs)
 /* Why the node's columns or their uses are not all known, or NULL. */
 static const char *doubt_about(const LineageNode *node)
 {
-    const char *doubt = FIRST_OF(node->unresolved, node->open);
-    for (size_t i = 0; !doubt && i < node->columns.count; i++)
-        doubt = node->columns.items[i].unresolved;
-    return doubt;
+    return FIRST_OF(node->unresolved, node->open);
 }
 
 static void trace_effects(Review *review, Change *change)
@@ -144,14 +141,14 @@ static void trace_effects(Review *review, Change *change)
     const char *doubt = doubt_about(node);
     if (!doubt && change->edited && change->before && doubt_about(change->before))
         doubt = arena_printf(arena, "at the base, %s", doubt_about(change->before));
-    if (doubt && (!change->broken || node->unresolved || node->open))
+    if (doubt)
         review_add_unresolved(review, node->label, doubt);
     /* A snapshot adds a row when any column changes. */
     change->any_row |= doubt || kind == PROJECT_SNAPSHOT || change->logic || change->config ||
                        !change->before || reads_affected(review, &node->conditions);
     for (size_t i = 0; i < node->columns.count; i++) {
         const LineageColumn *column = &node->columns.items[i];
-        if (column->name && (strings_have(&change->added, column->name) ||
+        if (column->name && (column->unresolved || strings_have(&change->added, column->name) ||
                              strings_have(&change->altered, column->name) ||
                              reads_affected(review, &column->inputs)))
             PUSH(arena, &change->columns, column->name);

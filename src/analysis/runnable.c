@@ -15,10 +15,22 @@ typedef struct {
     Error *error;
 } Compiled;
 
+/* A tag that never closes, as in LIKE '{%', is plain SQL. */
+static bool has_closed_tag(const char *text)
+{
+    static const char *const TAGS[][2] = {{"{{", "}}"}, {"{%", "%}"}, {"{#", "#}"}};
+    for (size_t i = 0; i < COUNT_OF(TAGS); i++) {
+        const char *open = strstr(text, TAGS[i][0]);
+        if (open && strstr(open + 2, TAGS[i][1]))
+            return true;
+    }
+    return false;
+}
+
 Error *runnable_query(Call *call, const char *text, const char **sql)
 {
     *sql = text;
-    if (!has_jinja(text))
+    if (!has_closed_tag(text))
         return NULL;
     const ProjectIndex *index = NULL;
     TRY(project_index(call->arena, &index));
@@ -122,6 +134,7 @@ typedef struct {
     Arena *arena;
     const Unbuilt *unbuilt;
     Strings *ctes;
+    bool tables_are_stale; /* so a read of one that stays in the SQL would go unnoticed */
     Map names; /* of the CTEs so far, by id; "" while a model's parents are being added */
 } Inliner;
 
@@ -140,7 +153,12 @@ static Error *inline_parents(Inliner *inliner, const ProjectNode *model, const c
         ProjectRelation relation;
         TRY(add_cte(inliner, parents.items[i], &name));
         TRY(project_relation(arena, inliner->unbuilt->index, parents.items[i], &relation));
-        *sql = replace_relation(arena, *sql, relation.text, name);
+        const char *inlined = replace_relation(arena, *sql, relation.text, name);
+        if (inliner->tables_are_stale && text_is(inlined, *sql))
+            return fail(arena, ERR_INVALID,
+                        "%s depends on %s, but does not read it by its full name", model->label,
+                        parents.items[i]->label);
+        *sql = inlined;
     }
     return NULL;
 }
@@ -165,7 +183,9 @@ static Error *add_cte(Inliner *inliner, const ProjectNode *model, const char **n
 Error *unbuilt_ctes(Call *call, const Unbuilt *unbuilt, const ProjectNode *model, Strings *ctes,
                     const char **name)
 {
-    return add_cte(&(Inliner){.arena = call->arena, .unbuilt = unbuilt, .ctes = ctes}, model, name);
+    Inliner inliner = {
+        .arena = call->arena, .unbuilt = unbuilt, .ctes = ctes, .tables_are_stale = true};
+    return add_cte(&inliner, model, name);
 }
 
 /* Adds the ancestors that have no table, as far as they stand between the model and built ones. */

@@ -42,6 +42,11 @@ def test_ref_and_source_need_no_dbt(wire, depot):
     assert server.call(QUERY, sql="select {{ var('x', 4) }}")["rows"] == [[4]]
 
 
+def test_a_brace_in_plain_sql_is_not_jinja(wire, depot):
+    sql = "select '{a}' like '{%}', '{#a}'"
+    assert wire(depot(), env=NO_DBT).call(QUERY, sql=sql)["rows"] == [[True, "{#a}"]]
+
+
 def test_what_jinja_writes_passes_the_guard_too(wire, depot):
     server = wire(depot(files=MODELS), env=NO_DBT | {"HUSH": "not-for-queries"})
     server.error(QUERY, sql="{{ 'delete' }} from {{ ref('built') }}")

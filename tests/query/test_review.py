@@ -255,6 +255,30 @@ def test_the_data_is_compared_before_anything_is_built(project):
     assert (folder / "depot.duckdb").read_bytes() == database
 
 
+def test_an_edit_reaches_through_ephemeral_models_and_snapshots(project):
+    folder, server = project(
+        {
+            "models/passing.sql": "{{ config(materialized='ephemeral') }}"
+            " select id, amount from {{ ref('base') }}",
+            "models/total.sql": "select sum(amount) as total from {{ ref('passing') }}",
+            "snapshots/kept.sql": "{% snapshot kept %}{{ config(unique_key='id', strategy='check',"
+            " check_cols='all') }} select id, amount from {{ ref('base') }} {% endsnapshot %}",
+            "models/versions.sql": "select id from {{ ref('kept') }}",
+        }
+    )
+    edit(folder, "models/base.sql", "cents / 100", "cents")
+    review = server.call(REVIEW, data=True)
+    assert review["verdict"] == "compatible" and "versions" in review["impacted"]
+    assert by_model(review["data"])["total"]["examples"][-1]["after"] == {"total": 210}
+    assert sorted(by_model(review["not_compared"])) == ["kept", "versions"]
+
+
+def test_a_parent_that_cannot_be_swapped_is_not_compared(project):
+    folder, server = project({"models/sly.sql": "select amount from {{ ref('base').identifier }}"})
+    edit(folder, "models/base.sql", "cents / 100", "cents")
+    assert "full name" in by_model(server.call(REVIEW, data=True)["not_compared"])["sly"]["reason"]
+
+
 def test_a_key_that_the_edit_spoils_is_not_trusted(project):
     folder, server = project()
     edit(folder, "models/base.sql", "from raw", "from raw, range(2)")
