@@ -111,8 +111,8 @@ static bool nests_deeper(yyjson_val *value, ptrdiff_t room)
 
 static Error *read_value(Reader *reader, Entry *entry)
 {
-    const yyjson_read_flag flags = YYJSON_READ_INSITU | YYJSON_READ_STOP_WHEN_DONE |
-                                   YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_BIGNUM_AS_RAW;
+    const yyjson_read_flag flags =
+        YYJSON_READ_INSITU | YYJSON_READ_STOP_WHEN_DONE | ARTIFACT_SYNTAX;
     const yyjson_alc memory = {take_values, grow_values, keep_values, reader};
     if (!peek(reader))
         return malformed(reader, reader->at, "unexpected character");

@@ -4,6 +4,9 @@
 
 #include "artifacts/snapshot.h"
 
+/* Python writes NaN and Infinity, and integers of any length. */
+#define ARTIFACT_SYNTAX (YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_BIGNUM_AS_RAW)
+
 /* One member or item of a top-level object or array, or one top-level scalar. */
 typedef struct {
     const char *section; /* the top-level key */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "artifacts/entries.h"
+#include "artifacts/run.h"
 #include "base/nearest.h"
 #include "base/text.h"
 
@@ -96,25 +97,30 @@ Error *snapshot_find(Arena *arena, const Snapshot *snapshot, const char *name, c
     return unknown_name(arena, snapshot, name);
 }
 
-Json *span_json(JsonDoc *doc, JsonSpan span)
+static void parsed_free(yyjson_doc **parsed)
 {
-    Json *value = NULL;
-    Error *error = span.text ? json_parse(doc, span.text, span.length, &value) : NULL;
-    if (error)
-        bug("a checked entry does not parse: %s", error->message);
-    return value;
+    yyjson_doc_free(*parsed);
 }
 
-static const char *text_at(Arena *arena, const Json *object, const char *key)
+/* The loader has checked the text and its nesting, so this is the bare parse. */
+static yyjson_doc *span_parse(JsonSpan span)
 {
-    const char *text = json_str(object, key);
-    return text ? text_whole(arena, text, yyjson_mut_get_len(json_get(object, key))) : NULL;
+    yyjson_doc *parsed = span.text ? yyjson_read(span.text, span.length, ARTIFACT_SYNTAX) : NULL;
+    if (span.text && !parsed)
+        bug("a checked entry does not parse");
+    return parsed;
+}
+
+Json *span_json(JsonDoc *doc, JsonSpan span)
+{
+    AUTO(parsed_free) yyjson_doc *parsed = span_parse(span);
+    return yyjson_val_mut_copy(doc, yyjson_doc_get_root(parsed));
 }
 
 static const char *span_text(Arena *arena, JsonSpan span, const char *key)
 {
-    AUTO(arena_release) Arena scratch = {0};
-    return text_at(arena, span_json(json_doc(&scratch), span), key);
+    AUTO(parsed_free) yyjson_doc *parsed = span_parse(span);
+    return member_text(arena, yyjson_doc_get_root(parsed), key);
 }
 
 const char *node_raw_code(Arena *arena, const DbtNode *node)
@@ -130,24 +136,6 @@ const char *node_compiled_code(Arena *arena, const DbtNode *node)
     return !code && node->result ? span_text(arena, node->result->json, "compiled_code") : code;
 }
 
-static DbtColumn column_of(Arena *arena, const char *key, const Json *column, const char *type_key,
-                           const char *description_key)
-{
-    const char *name = text_at(arena, column, "name");
-    return (DbtColumn){name ? name : arena_strdup(arena, key), text_at(arena, column, type_key),
-                       text_at(arena, column, description_key)};
-}
-
-DbtColumns node_declared_columns(Arena *arena, const DbtNode *node)
-{
-    AUTO(arena_release) Arena scratch = {0};
-    DbtColumns columns = {0};
-    const Json *declared = json_get(span_json(json_doc(&scratch), node->json), "columns");
-    EACH_MEMBER (key, column, declared)
-        PUSH(arena, &columns, column_of(arena, key, column, "data_type", "description"));
-    return columns;
-}
-
 typedef struct {
     DbtColumn column;
     double index;
@@ -161,19 +149,38 @@ static int by_index(const void *left, const void *right)
                                 : (a->position < b->position ? -1 : 1);
 }
 
-DbtColumns node_catalog_columns(Arena *arena, const DbtNode *node)
+/* Only a catalog's columns have an index; the others keep the file's order. */
+static DbtColumns columns_in(Arena *arena, JsonSpan span, const char *type_key,
+                             const char *description_key)
 {
     AUTO(arena_release) Arena scratch = {0};
+    AUTO(parsed_free) yyjson_doc *parsed = span_parse(span);
     VEC(PlacedColumn) placed = {0};
-    const Json *listed = json_get(span_json(json_doc(&scratch), node->catalog), "columns");
-    EACH_MEMBER (key, column, listed)
+    yyjson_obj_iter each =
+        yyjson_obj_iter_with(yyjson_obj_get(yyjson_doc_get_root(parsed), "columns"));
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&each));) {
+        yyjson_val *entry = yyjson_obj_iter_get_val(key);
+        const char *name = member_text(arena, entry, "name");
+        DbtColumn column = {name ? name : arena_strdup(arena, yyjson_get_str(key)),
+                            member_text(arena, entry, type_key),
+                            member_text(arena, entry, description_key)};
         PUSH(&scratch, &placed,
-             (PlacedColumn){column_of(arena, key, column, "type", "comment"),
-                            json_real(column, "index", 0), placed.count});
+             (PlacedColumn){column, or_zero(member_number(entry, "index")), placed.count});
+    }
     if (placed.count)
         qsort(placed.items, placed.count, sizeof *placed.items, by_index);
     DbtColumns columns = {0};
     for (size_t i = 0; i < placed.count; i++)
         PUSH(arena, &columns, placed.items[i].column);
     return columns;
+}
+
+DbtColumns node_declared_columns(Arena *arena, const DbtNode *node)
+{
+    return columns_in(arena, node->json, "data_type", "description");
+}
+
+DbtColumns node_catalog_columns(Arena *arena, const DbtNode *node)
+{
+    return columns_in(arena, node->catalog, "type", "comment");
 }
