@@ -21,6 +21,7 @@ from typing import Any
 from .channel import Channel
 
 KNOWN_VERSIONS = ("1.10.", "1.11.")
+COLLECT_AFTER = 100_000  # new objects; a short command then never stops to collect
 
 
 def installation() -> list[int]:
@@ -45,6 +46,7 @@ def fork(work: Callable[[], object]) -> int:
         return child
     code = 1
     try:
+        gc.set_threshold(COLLECT_AFTER)
         gc.enable()
         code = exit_code_of(work)
         threading._shutdown()  # type: ignore[attr-defined]

@@ -52,7 +52,7 @@ static Error *follow_up_on_tests(Call *call, const DbtCommand *command, Json *re
     const Snapshot *snapshot = NULL;
     TRY(snapshot_current(call->arena, command->setup.project->target_dir.path, &snapshot));
     add_failing_rows(call, snapshot, command->request.target, json_get(report, "nodes"));
-    return NULL;
+    return history_record_dbt(call, snapshot, command->setup.target->name);
 }
 
 static Error *run_command(Call *call, const Json *input, Json **out)
