@@ -1,9 +1,9 @@
 /* The tests and exposures that a trace touches. */
-#include <ctype.h>
 #include <string.h>
 
 #include "analysis/trace.h"
 #include "base/text.h"
+#include "base/word.h"
 
 typedef struct {
     Call *call;
@@ -12,24 +12,11 @@ typedef struct {
     TraceEffects by_through[THROUGH_NOTHING + 1];
 } Collector;
 
-static bool is_word_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_';
-}
-
-static bool has_word(const char *text, const char *word)
-{
-    for (const char *at = text; *word && (at = strcasestr(at, word)); at++)
-        if ((at == text || !is_word_byte(at[-1])) && !is_word_byte(at[strlen(word)]))
-            return true;
-    return false;
-}
-
 /* Whether a test's column, or its arguments, name a column that was followed in the node. */
 static bool names_followed(const TraceReach *reach, const char *text)
 {
     for (size_t i = 0; reach && text && *text && i < reach->followed.count; i++)
-        if (has_word(text, reach->followed.items[i]->name))
+        if (word_find(text, reach->followed.items[i]->name))
             return true;
     return false;
 }

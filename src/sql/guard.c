@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "sql/ast.h"
 
-static void check_function(SqlText *text, const Ast *name)
+static void check_function(SqlText *text, const Ast *name, const char *refused)
 {
-    if (word_matches(text->syntax->refused, name->key))
+    if (word_matches(refused, name->key))
         sql_fail(text, ERR_FORBIDDEN, name->start,
                  "the function %s is not allowed in a read-only query: it has side effects, runs "
                  "other SQL or reads the server's files",
@@ -17,24 +17,24 @@ static void check_function(SqlText *text, const Ast *name)
 
 static void check_table(SqlText *text, const Ast *table)
 {
-    const Ast *format = table->first;
-    if (text->syntax->file_formats && ast_count(table) == 2 &&
-        (word_in(text->syntax->file_formats, format->key) || strpbrk(format->key, ".-") ||
-         strpbrk(table->last->key, "/:.")))
+    const char *formats = text->syntax->file_formats, *first = table->first->key,
+               *last = table->last->key;
+    bool names_format = ast_count(table) == 2 && (word_in(formats, first) || strpbrk(first, ".-"));
+    if (formats && (names_format || strpbrk(last, "/:")))
         sql_fail(text, ERR_FORBIDDEN, table->start,
-                 "%s.%s is not allowed in a read-only query: it names a file, not a table",
-                 format->text, table->last->text);
+                 "%.*s is not allowed in a read-only query: it names a file, not a table",
+                 (int)(table->end - table->start), text->sql + table->start);
 }
 
 static void check_tree(SqlText *text, const Ast *node)
 {
-    bool field_calls = text->syntax->grammar & HAS_FIELD_CALLS;
-    if (node->kind == AST_CALL || (node->kind == AST_TYPE && node->first) ||
-        (node->kind == AST_FIELD && field_calls))
-        check_function(text, node);
-    else if (node->kind == AST_COLUMN && field_calls)
+    if (node->kind == AST_CALL || (node->kind == AST_TYPE && node->first))
+        check_function(text, node, text->syntax->refused);
+    else if (node->kind == AST_FIELD)
+        check_function(text, node, text->syntax->refused_fields);
+    else if (node->kind == AST_COLUMN)
         for (const Ast *name = node->first->next; name; name = name->next)
-            check_function(text, name);
+            check_function(text, name, text->syntax->refused_fields);
     else if (node->kind == AST_TABLE)
         check_table(text, node);
     EACH_CHILD (child, node)

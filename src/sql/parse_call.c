@@ -40,7 +40,9 @@ static void add_type_words(Parser *parser, Ast *type)
     else if (word_in(" signed unsigned ", type->key))
         keep_any(parser, type, " int integer ");
     else if (text_is(type->key, "interval"))
-        while (keep_any(parser, type, " year month day hour minute second to "))
+        while (keep_any(
+            parser, type,
+            " year month day hour minute second years months days hours minutes seconds to "))
             continue;
 }
 
@@ -135,9 +137,9 @@ static bool starts_arrow_lambda(const Parser *parser, const Ast *call)
                                                         : parser->last;
     if (!token_is(arrow, "->"))
         return false;
+    bool reads_key = arrow[1].type == TOKEN_STRING && !token_is(&arrow[2], "||");
     return !word_in(parser->syntax->operators, "->") ||
-           (word_in(parser->syntax->lambda_takers, call->key) && arrow[1].type != TOKEN_STRING) ||
-           (word_in(parser->syntax->lambda_takers, call->key) && token_is(&arrow[2], "||"));
+           (word_in(parser->syntax->lambda_takers, call->key) && !reads_key);
 }
 
 static Ast *parse_lambda(Parser *parser)
@@ -163,8 +165,11 @@ static void add_argument(Parser *parser, Ast *call)
         node_add(call, node_of_token(parser, AST_WORD));
         advance(parser);
     }
-    if (starts_arrow_lambda(parser, call) ||
-        (at(parser, "lambda") && token_is_name(peek(parser, 1))))
+    keep_any(parser, call, " variadic ");
+    if (has(parser, HAS_DASHED_NAMES) && token_is_name(peek(parser, 1)) && take(parser, "model"))
+        node_add(call, parse_table(parser));
+    else if (starts_arrow_lambda(parser, call) ||
+             (at(parser, "lambda") && token_is_name(peek(parser, 1))))
         node_add(call, parse_lambda(parser));
     else if (!at(parser, "(") && starts_query(parser, parser->token))
         node_add(call, parse_query(parser));

@@ -44,9 +44,12 @@ static bool keep_unit(Parser *parser, Ast *group)
 static bool starts_interval(const Parser *parser)
 {
     const Token *next = peek(parser, 1);
-    return at(parser, "interval") && (next->type == TOKEN_STRING || next->type == TOKEN_NUMBER ||
-                                      next->type == TOKEN_PARAMETER || token_is_name(next) ||
-                                      token_in(next, " ( - + @ case "));
+    return at(parser, "interval") &&
+           (next->type == TOKEN_STRING || next->type == TOKEN_NUMBER ||
+            next->type == TOKEN_PARAMETER ||
+            (token_is_name(next) &&
+             !token_in(next, " asc desc nulls rows range like ilike between ")) ||
+            token_in(next, " ( - + @ case "));
 }
 
 static Ast *parse_interval(Parser *parser)
@@ -55,7 +58,7 @@ static Ast *parse_interval(Parser *parser)
     bool is_text = parser->token->type == TOKEN_STRING;
     node_add(group, is_text ? node_of_token(parser, AST_LITERAL) : parse_expression(parser));
     while (keep_unit(parser, group))
-        if (parser->token->type == TOKEN_NUMBER)
+        if (parser->token->type == TOKEN_NUMBER || parser->token->type == TOKEN_STRING)
             node_add(group, node_of_token(parser, AST_LITERAL));
         else if (!keep_any(parser, group, " to "))
             break;
@@ -298,6 +301,8 @@ static bool at_prefix_operator(const Parser *parser)
     if (parser->token->type == TOKEN_SYMBOL)
         return token_in(parser->token, " - + ~ ! |/ ||/ ") ||
                (at(parser, "@") && !has(parser, HAS_DASHED_NAMES));
+    if (at(parser, "approximate"))
+        return token_in(peek(parser, 1), " count percentile_disc ");
     return at(parser, "not") || ((at(parser, "prior") || at(parser, "connect_by_root")) &&
                                  token_is_name(peek(parser, 1)));
 }
@@ -372,7 +377,7 @@ static bool add_word_operator(Parser *parser, Ast *group)
     if (text_is(group->last->key, "similar"))
         expect(parser, "to");
     else if (text_is(group->last->key, "between"))
-        keep_any(parser, group, " symmetric ");
+        keep_any(parser, group, " symmetric asymmetric ");
     return true;
 }
 

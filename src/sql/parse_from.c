@@ -187,6 +187,8 @@ static Ast *parse_source_suffix(Parser *parser, bool aliased)
         return parse_pivot_clause(parser);
     if (at(parser, "with") && token_in(next, " ordinality offset "))
         return parse_ordinal(parser);
+    if (aliased && has(parser, HAS_PATH_SOURCES) && token_is_name(next) && take(parser, "at"))
+        return node_around(parser, AST_ORDINAL, parse_name(parser));
     if (at_pair(parser, "match_recognize", "("))
         return parse_match_recognize(parser);
     Ast *suffix = parse_time_travel(parser);
@@ -240,8 +242,9 @@ static const char *parse_join_words(Parser *parser)
     if (take_comma(parser))
         return " cross ";
     size_t count = 0;
-    while (token_in(peek(parser, count),
-                    " left right full inner outer cross natural semi anti asof positional "))
+    while (
+        token_in(peek(parser, count),
+                 " left right full inner outer cross natural semi anti asof positional directed "))
         count++;
     if (!token_is(peek(parser, count), "join") &&
         !(count && token_is(peek(parser, count), "apply")))
@@ -249,7 +252,7 @@ static const char *parse_join_words(Parser *parser)
     Buf words = {.arena = parser->text->arena};
     buf_putc(&words, ' ');
     for (; count; count--)
-        if (!take_any(parser, " inner outer "))
+        if (!take_any(parser, " inner outer directed "))
             buf_printf(&words, "%s ", advance(parser)->key);
     advance(parser);
     return buf_text(&words);

@@ -282,7 +282,7 @@ static Ast *parse_term(Parser *parser)
 /* The key is the operator, "all" if it keeps duplicates and "name" if it matches by name. */
 static Ast *parse_set_operator(Parser *parser)
 {
-    take_any(parser, " full left inner ");
+    take(parser, "full");
     take(parser, "outer");
     Ast *word = node_of_token(parser, AST_WORD);
     bool all = take(parser, "all");

@@ -74,12 +74,13 @@ static const Syntax dialects[] = {
         .adapters = " postgres alloydb timescaledb greenplum materialize risingwave ",
         .lexing =
             LEX_E_STRINGS | LEX_DOLLARS | LEX_DOLLAR_TAGS | LEX_NESTED_COMMENTS | LEX_ASCII_SPACES,
-        .grammar = HAS_FIELD_CALLS | HAS_ROW_VALUES | HAS_CALL_NAMES,
+        .grammar = HAS_ROW_VALUES | HAS_CALL_NAMES,
         .operators = POSTGRES_OPERATORS,
         .reserved = " window offset fetch ",
         .bare_labels = " end case when then else all distinct ",
         .constants = " user current_role current_catalog ctid xmin xmax tableoid ",
         .refused = POSTGRES_REFUSED,
+        .refused_fields = POSTGRES_REFUSED,
         .table_functions =
             " unnest:= generate_series:= generate_subscripts:= regexp_matches:= "
             "regexp_split_to_table:= string_to_table:= json_object_keys:= jsonb_object_keys:= "
@@ -92,28 +93,30 @@ static const Syntax dialects[] = {
         .adapters = " redshift ",
         .lexing = LEX_BACKSLASH | LEX_DOLLARS | LEX_DOLLAR_TAGS | LEX_NESTED_COMMENTS |
                   LEX_ASCII_SPACES | LEX_UNSURE_ESCAPES | LEX_UNSURE_BRACKETS,
-        .grammar = HAS_FIELD_CALLS | HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES |
-                   HAS_CALL_NAMES | HAS_PATH_SOURCES,
+        .grammar =
+            HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_CALL_NAMES | HAS_PATH_SOURCES,
         .operators = POSTGRES_OPERATORS,
         .reserved = " offset minus ",
         .constants = " user sysdate current_user_id level ",
         .part_first = PART_FIRST "date_part pgdate_part ",
         .refused = POSTGRES_REFUSED "change_query_priority change_session_priority "
                                     "change_user_priority reboot_cluster ",
+        .refused_fields = POSTGRES_REFUSED,
         .first_value = "column1",
     },
     {
         .adapters = " snowflake ",
         .lexing = LEX_BACKSLASH | LEX_DOLLARS | LEX_SLASH_COMMENTS | LEX_UNSURE_COMMENTS,
-        .grammar = HAS_TRAILING_COMMAS | HAS_COLON_PATHS | HAS_FIELD_CALLS | HAS_TOP |
-                   HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_UPPER_NAMES |
-                   HAS_IMPLICIT_RECURSION | HAS_QUOTED_PIVOTS,
+        .grammar = HAS_TRAILING_COMMAS | HAS_COLON_PATHS | HAS_TOP | HAS_LATERAL_ALIASES |
+                   HAS_FILTER_ALIASES | HAS_UPPER_NAMES | HAS_IMPLICIT_RECURSION |
+                   HAS_QUOTED_PIVOTS,
         .reserved = " qualify minus ",
         .not_aliases = " asof match_condition match_recognize ",
         .constants = " level current_role metadata$* ",
         .part_first = PART_FIRST "date_part date_trunc extract ",
         .part_last = " last_day trunc ",
         .refused = SNOWFLAKE_REFUSED,
+        .refused_fields = " nextval ",
         .table_functions = " flatten:seq,key,path,index,value,this split_to_table:seq,index,value "
                            "strtok_split_to_table:seq,index,value generator: ",
         .first_value = "column1",
@@ -160,8 +163,7 @@ static const Syntax dialects[] = {
 static const Syntax any_other = {
     .lexing = LEX_BACKTICKS | LEX_UNSURE_ESCAPES | LEX_UNSURE_COMMENTS | LEX_UNSURE_BRACKETS |
               LEX_UNSURE_DASHES | LEX_VARIABLES,
-    .grammar = HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_FIELD_CALLS |
-               HAS_IMPLICIT_RECURSION,
+    .grammar = HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_IMPLICIT_RECURSION,
     .operators = " <=> ",
     .not_aliases =
         " alter backup begin checkpoint commit create dbcc declare delete deny drop exec "
@@ -170,6 +172,7 @@ static const Syntax any_other = {
     .constants = " user sysdate systimestamp rownum level ",
     .part_first = PART_FIRST "datepart datename datetrunc ",
     .refused = ANY_REFUSED,
+    .refused_fields = POSTGRES_REFUSED,
 };
 
 const Syntax *syntax_of(const char *adapter)
@@ -194,7 +197,7 @@ bool word_in(const char *list, const char *word)
 bool word_matches(const char *list, const char *word)
 {
     size_t word_length = strlen(word);
-    for (const char *entry = list + 1; *entry; entry = strchr(entry, ' ') + 1) {
+    for (const char *entry = list ? list + 1 : ""; *entry; entry = strchr(entry, ' ') + 1) {
         size_t length = strcspn(entry, " ");
         bool any_start = *entry == '*', any_end = length && entry[length - 1] == '*';
         size_t fixed = length - any_start - any_end;

@@ -32,39 +32,39 @@ typedef enum {
     HAS_PREFIX_ALIASES = 1 << 2,  /* name: expression */
     HAS_COLON_PATHS = 1 << 3,     /* column:key.key */
     HAS_METHOD_CALLS = 1 << 4,    /* x.f() is f(x) */
-    HAS_FIELD_CALLS = 1 << 5,     /* so is x.f */
-    HAS_COLUMNS = 1 << 6,         /* COLUMNS(...) */
-    HAS_TOP = 1 << 7,
-    HAS_DASHED_NAMES = 1 << 8,        /* my-project.dataset.table, also inside one pair of quotes */
-    HAS_LATERAL_ALIASES = 1 << 9,     /* a select item may use an earlier one */
-    HAS_FILTER_ALIASES = 1 << 10,     /* so may WHERE and ON */
-    HAS_ROW_VALUES = 1 << 11,         /* a table's name is a value */
-    HAS_UPPER_NAMES = 1 << 12,        /* unquoted names fold to upper case */
-    HAS_IMPLICIT_RECURSION = 1 << 13, /* a CTE may read itself without RECURSIVE */
-    HAS_STRUCT_UNNEST = 1 << 14,      /* an unnamed UNNEST in a select list may give many columns */
-    HAS_QUOTED_PIVOTS = 1 << 15,      /* PIVOT names a column by the literal, quotes and all */
-    HAS_CALL_NAMES = 1 << 16, /* an unnamed call or cast is named after the function or operand */
-    HAS_IMPLICIT_LATERAL = 1 << 17, /* a subquery in FROM sees the tables before it */
-    HAS_NUMBERED_REPEATS = 1 << 18, /* a second column a becomes a_1 */
-    HAS_USING_IN_PLACE = 1 << 19,   /* a star does not move the columns of USING to the front */
-    HAS_PATH_SOURCES = 1 << 20,     /* FROM t, t.list */
-    HAS_PIVOT_PREFIXES = 1 << 21,   /* a pivot's column is aggregate_value, not value_aggregate */
+    HAS_COLUMNS = 1 << 5,         /* COLUMNS(...) */
+    HAS_TOP = 1 << 6,
+    HAS_DASHED_NAMES = 1 << 7,        /* my-project.dataset.table, also inside one pair of quotes */
+    HAS_LATERAL_ALIASES = 1 << 8,     /* a select item may use an earlier one */
+    HAS_FILTER_ALIASES = 1 << 9,      /* so may WHERE and ON */
+    HAS_ROW_VALUES = 1 << 10,         /* a table's name is a value */
+    HAS_UPPER_NAMES = 1 << 11,        /* unquoted names fold to upper case */
+    HAS_IMPLICIT_RECURSION = 1 << 12, /* a CTE may read itself without RECURSIVE */
+    HAS_STRUCT_UNNEST = 1 << 13,      /* an unnamed UNNEST in a select list may give many columns */
+    HAS_QUOTED_PIVOTS = 1 << 14,      /* PIVOT names a column by the literal, quotes and all */
+    HAS_CALL_NAMES = 1 << 15, /* an unnamed call or cast is named after the function or operand */
+    HAS_IMPLICIT_LATERAL = 1 << 16, /* a subquery in FROM sees the tables before it */
+    HAS_NUMBERED_REPEATS = 1 << 17, /* a second column a becomes a_1 */
+    HAS_USING_IN_PLACE = 1 << 18,   /* a star does not move the columns of USING to the front */
+    HAS_PATH_SOURCES = 1 << 19,     /* FROM t, t.list */
+    HAS_PIVOT_PREFIXES = 1 << 20,   /* a pivot's column is aggregate_value, not value_aggregate */
 } GrammarFeature;
 
 /* Each list is lower-case words, with a space before and after every one. */
 typedef struct {
     const char *adapters;
     unsigned lexing, grammar;
-    const char *operators;     /* beyond the standard ones */
-    const char *reserved;      /* beyond the standard ones: never a column */
-    const char *not_aliases;   /* words that need AS to be an alias */
-    const char *bare_labels;   /* reserved words that may name a select item without AS */
-    const char *constants;     /* bare words that are values, unless a column has the name */
-    const char *part_first;    /* functions whose first argument may be a bare date part */
-    const char *part_last;     /* likewise their last */
-    const char *lambda_takers; /* where -> is also an operator: the functions in which it is not */
-    const char *refused;       /* functions with side effects or file access; * is a wildcard */
-    const char *file_formats;  /* format.`path` reads a file */
+    const char *operators;      /* beyond the standard ones */
+    const char *reserved;       /* beyond the standard ones: never a column */
+    const char *not_aliases;    /* words that need AS to be an alias */
+    const char *bare_labels;    /* reserved words that may name a select item without AS */
+    const char *constants;      /* bare words that are values, unless a column has the name */
+    const char *part_first;     /* functions whose first argument may be a bare date part */
+    const char *part_last;      /* likewise their last */
+    const char *lambda_takers;  /* where -> is also an operator: the functions in which it is not */
+    const char *refused;        /* functions with side effects or file access; * is a wildcard */
+    const char *refused_fields; /* those that x.f calls, without parentheses */
+    const char *file_formats;   /* format.`path` reads a file */
     /* Table functions of known shape, as name:column,column. A column of = takes the alias's name.
      */
     const char *table_functions;

@@ -141,12 +141,13 @@ select * from t, lateral jsonb_to_recordset(j) as x(a int, b numeric(3, 1)) wher
 select a from only t tablesample bernoulli (5) repeatable (1) where a = any(array[1]) limit all
 select interval '1' day to second, e'\\', 'a\', make_interval(days => 1), pg_typeof(a), pg_sleep(0)
 explain (analyze, buffers) select 1
-select a end, b start from t
+select a end, b start, concat(variadic l) from t order by interval desc
 show search_path
 """,
     "redshift": r"""
 select top 5 dateadd(day, 1, d), listagg(distinct a, ',') within group (order by a), sysdate from t
 select a, b exclude b from t minus select 1
+select approximate count(distinct o.id), max(i) from t, t.orders as o at i
 """,
     "snowflake": r"""
 select v:a.b[0]::string, v:"K":c, f.value:x, $1, {'a': 1}, [1] from t, lateral flatten(input => v) f
@@ -164,6 +165,7 @@ select safe.parse_date('%F', a), date_trunc(d, week(monday)), date_add(d, interv
 select array_agg(a ignore nulls order by b limit 1)[offset(0)], any_value(a having max b) from t
 select x from t, unnest(l) x with offset as i left join t.l y where a in unnest(l) and b = @p
 select extract(date from a at time zone 'UTC'), cast(a as string format 'x') from t for system_time as of b
+select * from ml.predict(model d.m, table d.t) full outer union all by name select 1 as a
 select 1 union distinct select 2 except distinct (select 3)
 """,
     "spark": r"""

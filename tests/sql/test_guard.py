@@ -124,9 +124,24 @@ def test_refuses_side_effects_however_they_are_spelt(adapter):
     assert admitted(adapter, REFUSED[adapter]) == []
 
 
-def test_words_in_text_and_names_decide_nothing():
-    sql = "select 'delete from t; drop' as \"update\", nextval, t.query, replace(a, 'x', '') from t"
-    assert refusals("duckdb", [sql]) == {}
+def test_each_function_that_duckdb_marks_as_having_side_effects_is_judged():
+    harmless = {"currval", "error", "random", "sleep_ms", "stats"}
+    marked = duckdb.sql(
+        "select distinct function_name from duckdb_functions() where has_side_effects"
+    )
+    calls = [
+        f"select {name}()"
+        for (name,) in marked.fetchall()
+        if name not in harmless and "uuid" not in name and "current" not in name
+    ]
+    assert len(calls) > 2
+    assert admitted("duckdb", calls) == []
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_words_in_text_and_names_decide_nothing(adapter):
+    sql = "select 'delete from t; drop' as x, nextval, t.query, t.url, t.directory, replace(a, 'x', '') from t"
+    assert refusals(adapter, [sql]) == {}
 
 
 def test_gives_the_statement_without_its_tail():
