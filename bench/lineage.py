@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from generate import generate_project
-
 from harness import (
     PLUMBLINE,
     ROOT,

@@ -1,15 +1,10 @@
 /* Which node a table's name means, and the columns that no SQL shows. */
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analysis/lineage_work.h"
-#include "base/buf.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "project/seed.h"
 #include "sql/syntax.h"
-
-enum { LONGEST_HEADER = 1 << 20 };
 
 static const char *identifier_of(const ProjectNode *node)
 {
@@ -58,9 +53,9 @@ static Fit fit_of(const LineageNode *node, const Strings *name)
     Fit fit = FIT_NONE;
     if (artifact)
         fit = relation_fit(name, artifact->database, artifact->schema, artifact->alias);
-    if (fit || !project)
-        return fit ? fit : relation_fit(name, NULL, NULL, artifact->name);
-    return relation_fit(name, NULL, json_str(project->config, "schema"), identifier_of(project));
+    if (!fit && project)
+        fit = relation_fit(name, NULL, json_str(project->config, "schema"), identifier_of(project));
+    return fit || !artifact ? fit : relation_fit(name, NULL, NULL, artifact->name);
 }
 
 static LineageNode *best_parent(const LineageNode *reader, const Strings *name, Fit *best_fit)
@@ -112,37 +107,6 @@ static void add_column(Lineage *lineage, LineageNode *node, const char *name)
     PUSH(lineage->arena, &node->columns, (LineageColumn){.name = name});
 }
 
-static Strings header_fields(Arena *arena, const char *at, char separator)
-{
-    Strings fields = {0};
-    at += text_starts(at, "\xEF\xBB\xBF") ? 3 : 0;
-    for (bool more = *at && !strchr("\r\n", *at); more; more = *at++ == separator) {
-        Buf field = {.arena = arena};
-        bool quoted = *at == '"';
-        for (at += quoted; *at && (quoted || (*at != separator && !strchr("\r\n", *at))); at++)
-            if (*at == '"' && quoted && at[1] != '"')
-                quoted = false;
-            else
-                buf_putc(&field, *at == '"' && quoted ? *at++ : *at);
-        PUSH(arena, &fields, text_trim(arena, buf_text(&field)));
-    }
-    return fields;
-}
-
-/* As dbt reads it: the first row, with the configured delimiter. */
-static Strings seed_header(Lineage *lineage, const ProjectNode *seed)
-{
-    AUTO(arena_release) Arena scratch = {0};
-    const char *path = path_join(&scratch, lineage->sources.index->project->dir, seed->path);
-    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    size_t most = seed->size < LONGEST_HEADER ? seed->size : LONGEST_HEADER;
-    char *text = arena_alloc_raw(&scratch, most + 1);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, most);
-    text[length < 0 ? 0 : length] = '\0';
-    const char *delimiter = json_str(seed->config, "delimiter");
-    return header_fields(lineage->arena, text, delimiter && *delimiter ? *delimiter : ',');
-}
-
 static DbtColumns catalog_columns(Lineage *lineage, const LineageNode *node)
 {
     return node->artifact ? node_catalog_columns(lineage->arena, node->artifact) : (DbtColumns){0};
@@ -157,12 +121,11 @@ static bool is_nested_field(const Lineage *lineage, const char *name)
 void add_stored_columns(Lineage *lineage, LineageNode *node)
 {
     if (node->project && node->project->kind == PROJECT_SEED) {
-        Strings header = seed_header(lineage, node->project);
+        Strings header = {0};
+        node->open = node->unresolved =
+            seed_columns(lineage->arena, lineage->sources.index, node->project, &header);
         for (size_t i = 0; i < header.count; i++)
             add_column(lineage, node, header.items[i]);
-        if (!header.count)
-            node->open =
-                arena_printf(lineage->arena, "%s does not begin with a header", node->file);
         return;
     }
     DbtColumns columns = catalog_columns(lineage, node);

@@ -99,9 +99,9 @@ static const char *compiled_key(Lineage *lineage, const LineageNode *node)
     const Snapshot *snapshot = lineage->sources.snapshot;
     const char *other = other_text(lineage, node);
     return arena_printf(
-        arena, "compiled %s %s %s %s", node->id, snapshot ? snapshot->version_token : "",
-        node->project ? project_fingerprint(arena, lineage->sources.index, node->project)
-                      : snapshot->location,
+        arena, "compiled %s %s %s %s %s", node->id, snapshot ? snapshot->location : "",
+        snapshot ? snapshot->version_token : "",
+        node->project ? project_fingerprint(arena, lineage->sources.index, node->project) : "",
         other ? other : "");
 }
 

@@ -130,6 +130,7 @@ static void step_upstream(Tracer *tracer, TraceColumn *column)
         PUSH(tracer->arena, &tracer->trace->starts, rows);
     add_inputs(tracer, column->depth ? column : rows, rows, &node->conditions);
     add_gap(tracer, node, NULL, node->unresolved);
+    add_gap(tracer, node, NULL, node->unknown_parents);
 }
 
 static const char *reading_key(Tracer *tracer, const LineageNode *node, const char *column)
@@ -258,6 +259,9 @@ static void note_unknown_readers(Tracer *tracer, Lineage *lineage)
 
 static Error *add_starts(Tracer *tracer, LineageNode *node, const char *column)
 {
+    if (text_is(node->type, "exposure"))
+        return fail(tracer->arena, ERR_INVALID, "%s is an exposure, which has no columns",
+                    node->label);
     Strings names = {0};
     for (size_t i = 0; i < node->columns.count; i++)
         PUSH(tracer->arena, &names, node->columns.items[i].name);

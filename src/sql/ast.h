@@ -61,9 +61,10 @@ typedef struct Ast {
     struct Ast *first, *last, *next;
 } Ast;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a name being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): a name being declared
 #define EACH_CHILD(child, parent)                                                                  \
     for (const Ast *child = ast_first(parent); child; child = child->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline const Ast *ast_first(const Ast *parent)
 {

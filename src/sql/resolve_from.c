@@ -74,8 +74,7 @@ static void number_repeats(Resolver *resolver, Rows *rows)
             field->key = text_lower(resolver->arena, field->name);
         }
     }
-    rows->index = (Map){0};
-    rows->indexed = 0;
+    rows_keep(rows, rows->fields.count);
 }
 
 /* Names by position say nothing certain about columns that are not all known. */
@@ -358,7 +357,8 @@ static void merge_using(Resolver *resolver, Scope *scope, Rows *right, const Ast
     for (size_t i = 0; i < joined->fields.count && spend(resolver, 1); i++)
         if (map_get(merged, joined->fields.items[i].key) != merged)
             PUSH(resolver->arena, &front, joined->fields.items[i]);
-    *joined = (Rows){.fields = front, .openings = joined->openings, .rows = joined->rows};
+    joined->fields = front;
+    rows_keep(joined, front.count);
 }
 
 static const Ast *shared_names(Resolver *resolver, Scope *scope, const Rows *right, const Ast *join)
@@ -401,9 +401,7 @@ static void resolve_join(Resolver *resolver, Scope *scope, const Ast *join, bool
         if (condition->kind == AST_FILTER)
             resolve_into(resolver, scope, condition, &joined->rows, FLOW_CONDITION);
     if (word_in(join->key, "semi") || word_in(join->key, "anti")) {
-        *joined =
-            (Rows){.fields = joined->fields, .openings = joined->openings, .rows = joined->rows};
-        joined->fields.count = fields;
+        rows_keep(joined, fields);
         joined->openings.count = openings;
     }
 }

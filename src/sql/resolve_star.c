@@ -52,18 +52,11 @@ static Match name_match(Arena *arena, const char *how, const char *pattern, cons
                        !fnmatch(buf_text(&glob), name, text_is(how, "ilike") ? FNM_CASEFOLD : 0)};
 }
 
-static void keep_fields(Rows *rows, size_t count)
-{
-    rows->fields.count = count;
-    rows->index = (Map){0};
-    rows->indexed = 0;
-}
-
 /* Which columns remain is not known, but each is one of these. */
 static void blur(Resolver *resolver, Rows *rows, const Ast *place)
 {
     const char *reason = unknown_columns(resolver, place);
-    keep_fields(rows, 0);
+    rows_keep(rows, 0);
     rows->openings.count = 0;
     rows_open(resolver, rows, value_in_doubt(resolver, NULL, reason), reason);
     resolver->unresolved = reason;
@@ -80,7 +73,7 @@ static void filter_by_pattern(Resolver *resolver, Rows *rows, const char *how, c
         if (match.found != negated)
             rows->fields.items[kept++] = rows->fields.items[i];
     }
-    keep_fields(rows, kept);
+    rows_keep(rows, kept);
     if (!known)
         blur(resolver, rows, place);
 }
@@ -130,20 +123,29 @@ static void exclude(Resolver *resolver, Scope *scope, Rows *rows, const Ast *mod
         if (!from || (from != rows && field.source && field.source != from))
             rows->fields.items[kept++] = field;
     }
-    keep_fields(rows, kept);
+    rows_keep(rows, kept);
 }
 
+/* All are looked up before any changes, so that two columns can swap names. */
 static void modify(Resolver *resolver, Scope *scope, Rows *rows, const Ast *modifier)
 {
+    typedef struct {
+        size_t position;
+        Field field;
+    } Change;
+    VEC(Change) changes = {0};
     EACH_CHILD (item, modifier) {
         bool renames = modifier->kind == AST_RENAME && item->first->kind == AST_COLUMN;
         const Value *value = renames ? NULL : resolve_expression(resolver, scope, item->first);
         Field *field = modified_field(resolver, rows, renames ? item->first->last : item->last);
         if (field)
-            *field = field_named(item->last, renames ? field->value : value);
-        if (renames)
-            keep_fields(rows, rows->fields.count);
+            PUSH(resolver->arena, &changes,
+                 (Change){(size_t)(field - rows->fields.items),
+                          field_named(item->last, renames ? field->value : value)});
     }
+    for (size_t i = 0; i < changes.count; i++)
+        rows->fields.items[changes.items[i].position] = changes.items[i].field;
+    rows_keep(rows, rows->fields.count);
 }
 
 /* A table's own column gets the place of the first star that brings it. */
@@ -259,7 +261,7 @@ static void pick_listed(Resolver *resolver, Rows *rows, const Ast *list, const A
     for (size_t i = 0; i < rows->fields.count; i++)
         if (map_get(&listed, rows->fields.items[i].key))
             rows->fields.items[kept++] = rows->fields.items[i];
-    keep_fields(rows, kept);
+    rows_keep(rows, kept);
     rows->openings.count = 0;
 }
 

@@ -157,6 +157,7 @@ const Value *value_in_doubt(Resolver *resolver, const Value *value, const char *
 
 /* scope.c */
 void rows_add(Resolver *resolver, Rows *rows, Field field);
+void rows_keep(Rows *rows, size_t count); /* after its fields were moved or renamed */
 void rows_open(Resolver *resolver, Rows *rows, const Value *computed, const char *reason);
 Field *rows_find(Resolver *resolver, Rows *rows, const Ast *name); /* among the known ones */
 /* A known column or an unknown one; NULL if there can be none. */

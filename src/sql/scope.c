@@ -6,8 +6,9 @@
 
 const char *written(Resolver *resolver, const Ast *node)
 {
+    size_t length = node->end - node->start;
     return arena_strndup(resolver->arena, resolver->text->sql + node->start,
-                         node->end - node->start);
+                         spend(resolver, length / 16) ? length : 0);
 }
 
 const char *unknown_columns(Resolver *resolver, const Ast *node)
@@ -57,9 +58,16 @@ void rows_open(Resolver *resolver, Rows *rows, const Value *computed, const char
     PUSH(resolver->arena, &rows->openings, (Opening){.computed = computed, .reason = reason});
 }
 
+void rows_keep(Rows *rows, size_t count)
+{
+    rows->fields.count = count;
+    rows->index = (Map){0};
+    rows->indexed = 0;
+}
+
 static Field *first_with_key(Resolver *resolver, Rows *rows, const char *key)
 {
-    for (; rows->indexed < rows->fields.count; rows->indexed++) {
+    for (; rows->indexed < rows->fields.count && spend(resolver, 1); rows->indexed++) {
         const char *next = rows->fields.items[rows->indexed].key;
         void **place = map_place(resolver->arena, &rows->index, next, strlen(next));
         if (*place)

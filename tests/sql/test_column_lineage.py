@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from sql.cases import read_gzip
 
 from harness import shared, write_files
+from sql.cases import read_gzip
 
 SETTINGS = {
     "dbt_project.yml": "name: shop\nprofile: shop\n",
-    "profiles.yml": "shop:\n  target: dev\n  outputs:\n    dev: {type: duckdb, path: shop.duckdb}\n",
+    "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}",
 }
 SHOP = {
     "seeds/raw_payments.csv": "id,order_id,method,amount,note\n1,1,card,100,x\n",
@@ -211,7 +211,9 @@ def test_incremental_models_and_snapshots(wire, project):
         "seeds/events.csv": "id,loaded,size\n1,2,3\n",
         "models/recent.sql": """{{ config(materialized='incremental', unique_key='id') }}
             select id, size from {{ ref('events') }}
-            {% if is_incremental() %} where loaded > (select max(size) from {{ this }}) {% endif %}""",
+            {% if is_incremental() %}
+            where loaded > (select max(size) from {{ this }})
+            {% endif %}""",
         "snapshots/history.sql": """{% snapshot history %}
             {{ config(unique_key='id', strategy='timestamp', updated_at='loaded') }}
             select * from {{ ref('events') }}
@@ -253,6 +255,26 @@ def test_a_seeds_header_is_read_as_dbt_reads_it(wire, project, text, config):
     )
     result = wire(folder).call("column_lineage", model="m")
     assert [origin for origin, _ in edges(result)] == ["s.id", 's.a "b", c']
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id;size\n1;2\n", "delimiter"),
+        ("A title\nid,size\n", "header"),
+        ("", "header"),
+        ("i\0d\0", "UTF-8"),
+    ],
+)
+def test_a_seed_that_dbt_would_misread_is_unresolved(wire, project, text, cause):
+    folder = project({"seeds/s.csv": text, "models/m.sql": "select id from {{ ref('s') }}"})
+    assert cause in reasons(wire(folder).call("column_lineage", model="m"))["s"]
+
+
+def test_a_cycle_of_refs_ends(wire, project):
+    files = {f"models/{a}.sql": f"select id from {{{{ ref('{b}') }}}}" for a, b in ("ab", "ba")}
+    result = wire(project(files)).call("column_lineage", model="a", column="id")
+    assert edges(result) == [("b.id", "a.id"), ("a.id", "b.id")]
 
 
 def test_unknown_names_come_with_the_nearest(wire, project):

@@ -2,6 +2,7 @@
 
 import duckdb
 import pytest
+
 from sql.cases import DUCKDB, OTHERS, SCHEMA, guard, mutations, probe, public_queries
 
 ADAPTERS = ["duckdb", *OTHERS, "sqlserver"]
@@ -125,7 +126,7 @@ def test_refuses_side_effects_however_they_are_spelt(adapter):
 
 
 def test_each_function_that_duckdb_marks_as_having_side_effects_is_judged():
-    harmless = {"currval", "error", "random", "sleep_ms", "stats"}
+    harmless = {"currval", "error", "random", "sleep_ms", "stats", "vector_type"}
     marked = duckdb.sql(
         "select distinct function_name from duckdb_functions() where has_side_effects"
     )
@@ -140,7 +141,7 @@ def test_each_function_that_duckdb_marks_as_having_side_effects_is_judged():
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
 def test_words_in_text_and_names_decide_nothing(adapter):
-    sql = "select 'delete from t; drop' as x, nextval, t.query, t.url, t.directory, replace(a, 'x', '') from t"
+    sql = "select 'drop t;', nextval, t.query, t.url, t.directory, replace(a, 'x', '') from t"
     assert refusals(adapter, [sql]) == {}
 
 

@@ -6,9 +6,9 @@ import json
 import runpy
 
 import pytest
-from sql.cases import read_gzip
 
 from harness import ROOT, shared
+from sql.cases import read_gzip
 
 peer = runpy.run_path(str(ROOT / "bench/lineage_peer.py"))
 

@@ -6,6 +6,7 @@ import re
 
 import duckdb
 import pytest
+
 from sql.cases import DUCKDB, OTHERS, SCHEMA, mutations, probe, public_queries, resolve
 
 TABLES = {"t": list("abcdlsj"), "u": list("aed")}
@@ -38,6 +39,7 @@ def test_columns_are_those_that_duckdb_describes():
         ("duckdb", "select a as x from t left join u using (a)", "t.a=copy"),
         ("duckdb", "select a as x from t full join u using (a)", "t.a=copy u.a=copy"),
         ("duckdb", "select a + 1 as y, y * b as x from t", "t.a=derived t.b=derived"),
+        ("duckdb", "select * rename (a as b, b as x) from t", "t.b=copy"),
         ("duckdb", "select b as a, a as x from t", "t.a=copy"),
         ("duckdb", "select [a + b for a in l] as x from t", "t.l=derived t.b=derived"),
         ("duckdb", "select sum(a) over w as x from t window w as (order by d)", "t.a=derived t.d=derived"),
@@ -110,13 +112,16 @@ def test_a_definition_ignores_layout_and_nothing_else():
     def definitions(*texts):
         return {reply["columns"][0]["definition"] for reply in resolve("duckdb", texts, TABLES)}
 
-    assert 1 == len(
-        definitions(
-            "select a / 100 as x from t",
-            "SELECT (\n  T.A/100 -- cents\n) x FROM t",
-            "with v as (select a as n from t) select n / 100 as x from v where n > 0",
-            "select t.a / 100 as x from t left join u using (a)",
+    assert (
+        len(
+            definitions(
+                "select a / 100 as x from t",
+                "SELECT (\n  T.A/100 -- cents\n) x FROM t",
+                "with v as (select a as n from t) select n / 100 as x from v where n > 0",
+                "select t.a / 100 as x from t left join u using (a)",
+            )
         )
+        == 1
     )
     different = [
         *("a / 100", "a / 10", "100 / a", "b / 100", "(a + b) * 2", "a + b * 2", "a + (b * 2) + 0"),
