@@ -58,6 +58,9 @@ const TargetInfo *identity_unopened(Call *call, const Origin *origin, const Json
         identity->namespace = origin_namespace(call, origin);
         identity->name = relation_label(
             call->arena, (Relation){json_str(spec, "catalog"), schema, json_str(spec, "table")});
+    } else if (origin->access) {
+        identity->namespace = origin->file_root;
+        identity->name = path ? path : "";
     } else {
         identity->namespace = "file://";
         identity->name = path_absolute(call->arena, origin->file_root, path ? path : ".");
@@ -152,17 +155,28 @@ Error *asset_scorecard(Call *call, const char *asset_id, Json **out)
 
 Error *asset_suites(Call *call, const char *asset_id, Json **out)
 {
-    TRY(store_rows(call, out,
-                   "SELECT id AS suite_id, name, iif(run_id IS NULL, NULL, json_object("
-                   "  'run_id', run_id, 'status', status, 'finished_at', finished_at,"
-                   "  'worst_severity'," IF_FINAL(WORST_SEVERITY) ","
-                   "  'checks_total'," IF_FINAL(EVALUATED) ","
-                   "  'checks_passed'," IF_FINAL("passed") ","
-                   "  'error_count'," IF_FINAL("errored") ")) AS [latest_run:json]"
-                   " FROM (SELECT s.*, r.id AS run_id, r.status, r.finished_at FROM suite s"
-                   WITH_LATEST_RUN "WHERE s.asset_id = $1 AND" SUITE_VISIBLE("s.id") ") r"
-                   " ORDER BY name, seq",
-                   asset_id));
+    TRY(store_rows(
+        call, out,
+        "SELECT id AS suite_id, name, iif(run_id IS NULL, NULL, json_object("
+        "  'run_id', run_id, 'status', status, 'finished_at', finished_at,"
+        "  'worst_severity'," IF_FINAL(
+            WORST_SEVERITY) ","
+                            "  'checks_total'," IF_FINAL(
+                                EVALUATED) ","
+                                           "  'checks_passed'," IF_FINAL(
+                                               "passed") ","
+                                                         "  'error_count'," IF_FINAL(
+                                                             "errored") ")) AS [latest_run:json]"
+                                                                        " FROM (SELECT s.*, r.id "
+                                                                        "AS run_id, r.status, "
+                                                                        "r.finished_at FROM suite "
+                                                                        "s" WITH_LATEST_RUN
+                                                                        "WHERE s.asset_id = $1 "
+                                                                        "AND" SUITE_VISIBLE(
+                                                                            "s.id") ") r"
+                                                                                    " ORDER BY "
+                                                                                    "name, seq",
+        asset_id));
     EACH_ITEM (suite, *out) {
         SuiteLevel level = LEVEL_NONE;
         TRY(suite_level(call, json_str(suite, "suite_id"), &level));

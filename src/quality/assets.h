@@ -24,4 +24,3 @@ MUST_USE Error *asset_summary(Call *call, const char *asset_id, Json **out);
 MUST_USE Error *asset_scorecard(Call *call, const char *asset_id, Json **out);
 /* Those that the caller can see. */
 MUST_USE Error *asset_suites(Call *call, const char *asset_id, Json **out);
-

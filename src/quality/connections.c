@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "objects/objects.h"
 #include "project/profile.h"
 #include "project/warehouse.h"
 #include "quality/connection_types.h"
@@ -63,6 +63,22 @@ Error *require_datasource(Call *call, const char *id)
     return has_data ? NULL : no_datasource(call, row);
 }
 
+static Error *files_origin(Call *call, const Json *connection, Origin *out)
+{
+    const Json *config = json_get(connection, "config");
+    out->file_root = json_str(config, "root");
+    if (json_str(config, "bucket")) {
+        ObjectAccess *access = NEW(call->arena, ObjectAccess);
+        *access = (ObjectAccess){json_str(config, "endpoint_url"), json_str(config, "region"),
+                                 json_str(config, "access_key_id"), json_str(connection, "secret")};
+        out->file_root = arena_printf(call->arena, "s3://%s", json_str(config, "bucket"));
+        out->access = access;
+    }
+    return out->file_root ? NULL
+                          : fail(call->arena, ERR_CONFIG, "checks cannot read %s connections",
+                                 json_str(connection, "type"));
+}
+
 Error *origin_from(Call *call, const Json *connection, Origin *out)
 {
     *out = (Origin){0};
@@ -70,12 +86,8 @@ Error *origin_from(Call *call, const Json *connection, Origin *out)
     Json *config = json_copy(call->doc, json_get(connection, "config"));
     if (type->reach == REACHES_PIPELINES)
         return no_datasource(call, connection);
-    if (type->reach == REACHES_FILES) {
-        out->file_root = json_str(config, "root");
-        return out->file_root
-                   ? NULL
-                   : fail(call->arena, ERR_CONFIG, "checks cannot read %s connections", type->name);
-    }
+    if (type->reach == REACHES_FILES)
+        return files_origin(call, connection, out);
     if (json_str(connection, "secret"))
         json_put_str(call->doc, config, type->credential, json_str(connection, "secret"));
     Datasource *database = NEW(call->arena, Datasource);
@@ -121,9 +133,11 @@ Error *admit_definition(Call *call, const Origin *origin, const Json *definition
 
 static Error *reach(Call *call, const Origin *origin)
 {
-    if (origin->file_root)
-        return is_folder(origin->file_root) ? NULL
-                                            : fail(call->arena, ERR_CONFIG, "its root is missing");
+    if (origin->file_root) {
+        ObjectRoot *root = NULL;
+        TRY(objects_open(call->arena, origin->file_root, origin->access, &root));
+        return objects_list(call, root, false, &(Objects){0});
+    }
     AUTO(connection_close) Connection *connection = NULL;
     const Project *project = NULL;
     const ProjectTarget *target = NULL;
@@ -157,7 +171,7 @@ Error *source_error(Call *call, const Origin *origin, Error *error)
 {
     bool from_driver = error->code == ERR_UNAVAILABLE || error->code == ERR_FORBIDDEN ||
                        error->code == ERR_CONFIG || error->code == ERR_FAILED;
-    if (origin->database && from_driver)
+    if ((origin->database || origin->access) && from_driver)
         return in_fixed_words(call, error);
     error->message = mask_message(call->arena, error->message);
     return error;

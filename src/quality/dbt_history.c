@@ -189,8 +189,12 @@ Error *history_record_dbt(Call *call, const Snapshot *snapshot, const char *targ
     }
     const ArtifactInfo *results = &snapshot->files[ARTIFACT_RUN_RESULTS];
     const ArtifactInfo *sources = &snapshot->files[ARTIFACT_SOURCES];
-    TRY(record_file(call, is_latest(snapshot, results) ? invocation : invocation_on(call, snapshot->target_name), results, tests));
-    TRY(record_file(call, is_latest(snapshot, sources) ? invocation : invocation_on(call, NULL), sources, freshness));
+    TRY(record_file(call,
+                    is_latest(snapshot, results) ? invocation
+                                                 : invocation_on(call, snapshot->target_name),
+                    results, tests));
+    TRY(record_file(call, is_latest(snapshot, sources) ? invocation : invocation_on(call, NULL),
+                    sources, freshness));
     return txn_commit(&txn);
 }
 

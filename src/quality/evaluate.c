@@ -76,7 +76,8 @@ static void show_progress(void *context, const Check *check)
  */
 static bool fails_the_run(const Work *work, const Error *error)
 {
-    bool is_server = work->origin.database && !json_get(work->origin.database->config, "path");
+    const Datasource *database = work->origin.database;
+    bool is_server = work->origin.access || (database && !json_get(database->config, "path"));
     return error->code == ERR_CANCELLED || (is_server && error->code != ERR_NOT_FOUND);
 }
 

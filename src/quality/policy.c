@@ -52,19 +52,22 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
             "     AS [require_classification:bool],"
             "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
             "     AS [tags:json], (SELECT max(dbt_id) FROM named) AS dbt_id",
-table));
-    *masking =
-        with_dbt_tags(call, row, json_get(row, "tags"), table && is_dbt_id(table) ? table : json_str(row, "dbt_id"));
+            table));
+    *masking = with_dbt_tags(call, row, json_get(row, "tags"),
+                             table && is_dbt_id(table) ? table : json_str(row, "dbt_id"));
     return NULL;
 }
 
 Error *masking_of_suite(Call *call, const char *suite_id, Masking *masking)
 {
     Json *row = NULL;
-    TRY(store_row(call, &row,
-                  "SELECT column_policy AS [policy:json], column_tags AS [tags:json], dbt_id"
-                  " FROM suite LEFT JOIN asset ON asset.id = asset_id WHERE suite.id = $1",
-                  suite_id));
+    TRY(store_row(
+        call, &row,
+        "SELECT column_policy AS [policy:json], column_tags AS [tags:json], dbt_id, asset.name"
+        " FROM suite LEFT JOIN asset ON asset.id = asset_id WHERE suite.id = $1",
+        suite_id));
+    if (!json_get(row, "policy")) /* then those of the table's other suites hold */
+        return masking_of_table(call, json_str(row, "name"), masking);
     *masking = with_dbt_tags(call, json_get(row, "policy"), json_get(row, "tags"),
                              json_str(row, "dbt_id"));
     return NULL;

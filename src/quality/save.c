@@ -26,7 +26,7 @@ static Error *find_or_create(Call *call, const SuiteToSave *wanted, const Origin
                        json_text(call->arena, target.spec)));
     if (*out)
         return NULL;
-    
+
     TRY(suite_insert(call, fields, out));
     return suite_set_target(call, *out, &target);
 }
@@ -71,8 +71,12 @@ static Error *merge_check(Call *call, Merge *merge, Check *check)
     if (stored) {
         check->new_baseline = NULL; /* it was made without the stored one */
         const char *kind = json_str(stored, "kind");
-        if (text_is(kind, "schema_drift") || text_is(kind, "anomaly"))
+        if (text_is(kind, "schema_drift") || text_is(kind, "anomaly")) {
             check->result = NULL;
+            call_note(call,
+                      "%s was not compared with its saved baseline: trigger_suite_run does that.",
+                      json_str(stored, "name"));
+        }
     } else {
         TRY(check_prepare(call, &merge->setting, definition));
         TRY(check_insert(call, merge->suite_id, definition, &stored));

@@ -7,14 +7,15 @@
 #define EVALUATED "(passed + warned + failed + critical)"
 #define HEALTH_SCORE "round(100 - 50 * (0.5 * warned + failed + 2 * critical) / " EVALUATED ", 1)"
 #define WORST_SEVERITY WORST_SEVERITY_OF("")
-#define WORST_SEVERITY_OF(table) \
-    "CASE WHEN " table "critical THEN 'critical' WHEN " table "failed THEN 'fail'" \
+#define WORST_SEVERITY_OF(table)                                                                   \
+    "CASE WHEN " table "critical THEN 'critical' WHEN " table "failed THEN 'fail'"                 \
     " WHEN " table "warned THEN 'warn' END"
 
 /* The value, if the run `r` has succeeded. */
 #define IF_FINAL(value) " iif(r.status = 'succeeded', " value ", NULL) "
-#define RUN_MILLISECONDS \
-    "CAST(round((julianday(coalesce(finished_at, @now)) - julianday(started_at)) * 864e5) AS INTEGER)"
+#define RUN_MILLISECONDS                                                                           \
+    "CAST(round((julianday(coalesce(finished_at, @now)) - julianday(started_at)) * 864e5) AS "     \
+    "INTEGER)"
 
 /* The six counts, over rows whose result status is in that column. */
 #define COUNTS_OF(status)                                                                          \
@@ -40,7 +41,7 @@
     " UNION ALL" RUNS_AS_TALLY                                                                     \
     "   WHERE created_at >= $1 AND created_at < min($2, substr($1, 1, 10) || 'U')"                 \
     " UNION ALL" RUNS_AS_TALLY "   WHERE created_at >= max(substr($2, 1, 10), substr($1, 1, 10) "  \
-                               "|| 'U') AND created_at < $2) "
+    "|| 'U') AND created_at < $2) "
 
 /* {health_score, pass_rate, total_runs, checks_evaluated, error_count, skip_count} over the
  * caller's suites, between two moments. */

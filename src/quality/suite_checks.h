@@ -35,4 +35,3 @@ MUST_USE Error *check_change(Call *call, const char *suite_id, const char *check
 MUST_USE Error *check_keep_version(Call *call, const char *check_id);
 /* Its results stay in past runs. Call inside a transaction. */
 MUST_USE Error *check_archive(Call *call, const char *suite_id, const char *check_id);
-

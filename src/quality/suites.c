@@ -56,7 +56,7 @@ static void anchor_paths(Call *call, Json *spec)
     if (!path && !json_get(spec, "pattern"))
         return;
     const char *absolute = path_absolute(call->arena, NULL, path ? path : ".");
-    
+
     json_set(call->doc, spec, key, json_string(call->doc, absolute));
 }
 
@@ -121,7 +121,7 @@ static Error *start_afresh(Call *call, const char *suite_id)
 Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *target)
 {
     const Json *old = json_get(suite, "target");
-    
+
     if (old && yyjson_mut_equals((Json *)old, target->spec))
         return NULL;
     if (json_get(suite, "dbt_key"))
@@ -135,8 +135,8 @@ Error *suite_set_target(Call *call, const Json *suite, const CheckedTarget *targ
     TRY(asset_upsert(call, json_str(suite, "connection_id"), target->identity, &asset_id));
     /* Two patterns in one folder are one asset, and still other data. */
     bool moved = old && (!text_is(asset_id, json_str(suite, "asset_id")) ||
-                     !text_is(json_text(call->arena, json_get(old, "pattern")),
-                              json_text(call->arena, json_get(target->spec, "pattern"))));
+                         !text_is(json_text(call->arena, json_get(old, "pattern")),
+                                  json_text(call->arena, json_get(target->spec, "pattern"))));
     TRY(store_exec_with(call, suite,
                         "UPDATE suite SET target = $1, asset_id = $2, updated_at = @now"
                         " WHERE id = $id",

@@ -19,7 +19,9 @@ def create(cli):
     return run
 
 
-def test_a_registered_database_is_checked_and_cannot_vanish(client, cli, create, suite_of, tmp_path):
+def test_a_registered_database_is_checked_and_cannot_vanish(
+    client, cli, create, suite_of, tmp_path
+):
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         database.sql("create table people as select null::text as email")
     assert create("duckdb", {"path": "shop.duckdb"}, "--test-only", "true").json()["id"] is None
@@ -85,7 +87,9 @@ def test_a_credential_is_sealed_and_follows_no_new_destination(cli, create, envi
     assert "another key" in cli("test_connection", made, env=other_key).stderr
 
     def update(change, *more, **options):
-        return cli("update_connection", made, "--config", json.dumps(config | change), *more, **options)
+        return cli(
+            "update_connection", made, "--config", json.dumps(config | change), *more, **options
+        )
 
     assert update({"schema": "other"}, "--json").json()["has_secret"]
     assert "another destination" in update({"host": "localhost"}).stderr

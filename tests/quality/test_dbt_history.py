@@ -48,7 +48,9 @@ def test_a_built_project_has_assets_lineage_and_history_with_nothing_set_up(conn
 def test_dbt_results_open_and_resolve_incidents_whoever_ran_them(connect, built_shop):
     client = connect(built_shop)
     client.call("list_suites")
-    rewrite_results(built_shop, {"not_null_orders_amount": "fail", "unique_orders_order_id": "novel"})
+    rewrite_results(
+        built_shop, {"not_null_orders_amount": "fail", "unique_orders_order_id": "novel"}
+    )
     (incident,) = client.call("list_incidents")["incidents"]
     evidence = client.call("get_incident", incident_id=incident["id"])["evidence"]
     assert evidence["failing_result"]["observed_value"] == {"observed_value": 3}
@@ -127,7 +129,11 @@ def test_the_four_canonical_questions(connect, cli, built_shop):
     job.mkdir(parents=True)
     rewrite_results(built_shop, {"unique_customers_customer_id": "fail"})
     (job / "run_results.json").write_text((built_shop / "target/run_results.json").read_text())
-    config = {"project_name": "shop", "artifacts_uri": f"file://{built_shop}/jobs", "jobs": ["customers"]}
+    config = {
+        "project_name": "shop",
+        "artifacts_uri": f"file://{built_shop}/jobs",
+        "jobs": ["customers"],
+    }
     words = ["--name", "jobs", "--type", "dbt", "--env", "dev", "--config", json.dumps(config)]
     provider = cli("create_connection", *words, "--json").json()["id"]
     assert client.call("test_connection", connection_id=provider)["ok"]

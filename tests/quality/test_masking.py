@@ -10,12 +10,16 @@ def sample_of(report, index=0):
     return report["checks"][index]["sample_failures"]["partial_unexpected_list"]
 
 
-def test_a_planted_address_appears_in_no_reply_error_or_log(connect, cli, suite_of, client, tmp_path):
+def test_a_planted_address_appears_in_no_reply_error_or_log(
+    connect, cli, suite_of, client, tmp_path
+):
     """It sits in a column named for it, and alone among other values in harmless-looking ones."""
     rows = [f"{n},user{n}@example.com,open{n},note {n},2025-01-0{n}" for n in range(1, 6)]
     rows += [f"{PLANTED},{PLANTED},{PLANTED},write to {PLANTED} today,{PLANTED}"] * 2
     (tmp_path / "people.csv").write_text("id,email,status,remark,created_at\n" + "\n".join(rows))
-    (tmp_path / "reference.csv").write_text(f"id,email,status\n{PLANTED},x,y\n1,{PLANTED},{PLANTED}\n")
+    (tmp_path / "reference.csv").write_text(
+        f"id,email,status\n{PLANTED},x,y\n1,{PLANTED},{PLANTED}\n"
+    )
     columns = ["id", "email", "status", "remark", "created_at"]
     checks = [
         check("expect_column_pair_values_to_be_equal", column_A="status", column_B="remark"),
@@ -38,7 +42,9 @@ def test_a_planted_address_appears_in_no_reply_error_or_log(connect, cli, suite_
         ]
     local = {"source_connection": {"name": "local"}}
     source = {"path": str(tmp_path / "reference.csv")}
-    compared = [check(f"comparison:{by}", source=source, keys=["id"]) for by in ("records", "columns")]
+    compared = [
+        check(f"comparison:{by}", source=source, keys=["id"]) for by in ("records", "columns")
+    ]
     suite = suite_of(*checks, *(c | local for c in compared), target={"path": "people.csv"})
     suite.call("set_column_policy", pii_columns=[], identifier_column="id")
 
@@ -109,17 +115,27 @@ def test_another_table_is_profiled_under_its_own_policy(suite_of, tmp_path):
 
 @pytest.mark.parametrize("policy", [{"identifier_column": "email"}, {"identifier_column": "Ref"}])
 def test_personal_data_cannot_be_the_identifier(suite_of, policy):
-    assert "column_policy_invalid" in suite_of().error("set_column_policy", pii_columns="ref", **policy)
+    assert "column_policy_invalid" in suite_of().error(
+        "set_column_policy", pii_columns="ref", **policy
+    )
 
 
 def test_names_and_values_decide_what_a_row_shows(suite_of, tmp_path):
     token, uuid = "Zk9xW2mQ7vLp4RtY8bNc", "123e4567-e89b-42d3-a456-426614174000"
     shown = {"product_name": "a", "orderId": "b", "taxRate": "c", "mystery": uuid, "is_active": "d"}
-    masked = {"customer_name": "a", "name": "b", "cardNumber": "c", "vat_id": "d", "unheard_of": "e"}
+    masked = {
+        "customer_name": "a",
+        "name": "b",
+        "cardNumber": "c",
+        "vat_id": "d",
+        "unheard_of": "e",
+    }
     masked |= {"store_owner_name": "f", "Phone2Work": "g", "ref": token}
     row = shown | masked
     (tmp_path / "row.csv").write_text(",".join(row) + "\n" + ",".join(row.values()) + "\n")
     suite = suite_of(query("select * from {batch}"), target={"path": "row.csv"})
     (result,) = suite.run()["checks"]
-    assert result["sample_failures"]["unexpected_rows"] == [shown | dict.fromkeys(masked, "<redacted>")]
+    assert result["sample_failures"]["unexpected_rows"] == [
+        shown | dict.fromkeys(masked, "<redacted>")
+    ]
     assert result["redacted_columns"] == sorted(masked)

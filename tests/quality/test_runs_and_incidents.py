@@ -169,7 +169,9 @@ def test_totals_from_the_daily_tally_equal_a_count_of_the_runs(client, suite_of,
 
 
 def test_old_samples_are_purged_and_say_so(client, cli, suite_of, environment):
-    distinct = check("expect_column_distinct_values_to_be_in_set", column="status", value_set=["open"])
+    distinct = check(
+        "expect_column_distinct_values_to_be_in_set", column="status", value_set=["open"]
+    )
     suite = suite_of(at_most("amount", 50), distinct)
     old, new = suite.run(), suite.run()
     past = (datetime.now(timezone.utc) - timedelta(days=30.5)).isoformat()
@@ -179,5 +181,8 @@ def test_old_samples_are_purged_and_say_so(client, cli, suite_of, environment):
     assert all(c["sample_failures_purged_at"] and c["status"] == "fail" for c in purged)
     assert purged[0]["sample_failures"] is purged[1]["observed_value"]["observed_value"] is None
     assert client.call("get_run_results", run_id=new["run"]["id"]) == new
-    assert cli("apply_retention", "--json", env={"PLUMBLINE_RUN_DAYS": "7"}).json()["runs_deleted"] == 1
+    assert (
+        cli("apply_retention", "--json", env={"PLUMBLINE_RUN_DAYS": "7"}).json()["runs_deleted"]
+        == 1
+    )
     assert client.call("list_runs")["total"] == 1

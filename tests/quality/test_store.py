@@ -99,7 +99,9 @@ def test_nothing_acknowledged_is_lost_whenever_the_kill_comes(cli, environment, 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     delay = 0.001  # the first kills come while the store is being made
     while len(acknowledged) < 30 or delay < 0.5:
-        with subprocess.Popen([PLUMBLINE, "mcp"], cwd=tmp_path, env=environment, **pipes) as process:
+        with subprocess.Popen(
+            [PLUMBLINE, "mcp"], cwd=tmp_path, env=environment, **pipes
+        ) as process:
             process.stdin.write(json.dumps(greeting).encode() + b"\n")
             process.stdout.readline()
             threading.Timer(delay * chance.uniform(0.5, 1), process.kill).start()

@@ -47,7 +47,10 @@ def test_export_and_import_keep_every_rule(client, suite_of, orders):
         ({"version": 2}, "suite_import_invalid"),
         ({"connection_id": NOBODY}, "suite_import_connection_invalid"),
         ({"checks": [not_null("a"), check("expect_column_values_to_be_nul")]}, "checks[1]"),
-        ({"checks": [{"name": "a", "expectation_type": "monitor:schema_drift"}]}, "kind is missing"),
+        (
+            {"checks": [{"name": "a", "expectation_type": "monitor:schema_drift"}]},
+            "kind is missing",
+        ),
         ({"checks": [not_null("a") | {"fail_treshold": 1}]}, "fail_threshold"),
         ({"checks": [not_null("a") | {"source_connection": {"name": "x"}}]}, "no connection x"),
     ],
@@ -66,7 +69,9 @@ def test_a_wrong_check_is_refused_with_the_nearest_names(suite_of):
         (null_check, {"colum": "email"}, "column"),
         (null_check, {"column": "emial"}, "email"),
     ]:
-        error = suite.error("create_check", name="a", expectation_type=expectation_type, config=config)
+        error = suite.error(
+            "create_check", name="a", expectation_type=expectation_type, config=config
+        )
         assert "check_config_invalid" in error and nearest in error.partition("Hint:")[2]
     assert "custom_sql_invalid" in suite.error(
         "create_check",
@@ -184,5 +189,7 @@ def test_the_manual_is_served_verbatim(client):
     pages = client.tools()["get_doc"]["inputSchema"]["properties"]["page"]["enum"]
     assert "suites" in pages
     for page in pages:
-        assert client.call("get_doc", page=page)["content"] == (ROOT / f"docs/{page}.md").read_text()
+        assert (
+            client.call("get_doc", page=page)["content"] == (ROOT / f"docs/{page}.md").read_text()
+        )
     assert "suites" in client.error("get_doc", page="../README")

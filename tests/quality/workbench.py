@@ -8,15 +8,21 @@ from harness import wait_for
 
 LOCAL = "00000000-0000-4000-8000-000000000001"
 NOBODY = "00000000-0000-4000-8000-00000000dead"
-ORDERS = "order_id,email,amount,status\n1,,5,open\n2,b@example.com,70,open\n3,c@example.com,9,lost\n"
+ORDERS = (
+    "order_id,email,amount,status\n1,,5,open\n2,b@example.com,70,open\n3,c@example.com,9,lost\n"
+)
 MENDED = ORDERS.replace("1,,5", "1,a@example.com,5").replace(",70,", ",7,")
 # Reads no file, and runs until it is stopped.
-ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select i from n where i < 0"
+ENDLESS = (
+    "with recursive n(i) as (select 1 union all select i + 1 from n) select i from n where i < 0"
+)
 
 
 def check(expectation_type, name=None, **config):
     """As in a suite document."""
-    thresholds = {f"{tier}_threshold": config.pop(tier, None) for tier in ("warn", "fail", "critical")}
+    thresholds = {
+        f"{tier}_threshold": config.pop(tier, None) for tier in ("warn", "fail", "critical")
+    }
     return thresholds | {
         "name": name or expectation_type,
         "kind": None,

@@ -65,8 +65,9 @@ static Error *read_credential(Call *call, const ConnectionType *type, bool from_
     bool asked = arg_bool(call, "secret_stdin");
     secret_register(out->secret);
     if (out->secret && call->door == DOOR_CLI)
-        return hint(fail(call->arena, ERR_INVALID, "a credential on the command line is seen by "
-                                                   "every user of the machine"),
+        return hint(fail(call->arena, ERR_INVALID,
+                         "a credential on the command line is seen by "
+                         "every user of the machine"),
                     "Pipe it to stdin, or use --secret-variable.");
     if (out->variable && (out->secret || asked))
         return fail(call->arena, ERR_INVALID, "give a credential or secret_variable, not both");

@@ -23,7 +23,8 @@ static Error *find_holder(Call *call, Json **user)
     else
         TRY(tool_get_profile(call, user));
     if (role && caller_from_row(call, *user)->role != role_named(role))
-        return hint(fail(call->arena, ERR_CONFLICT, "%s has the role %s, and a key acts at that role",
+        return hint(fail(call->arena, ERR_CONFLICT,
+                         "%s has the role %s, and a key acts at that role",
                          json_str(*user, "email"), json_str(*user, "role")),
                     "Narrow the key with scopes, or change the role with set_role.");
     return NULL;
@@ -33,7 +34,8 @@ Error *tool_create_key(Call *call, Json **out)
 {
     const Caller *caller = call->caller;
     unsigned held = caller_is_admin(caller) ? ~0U : caller->scopes;
-    unsigned scopes = arg(call, "scopes") ? scopes_named(arg(call, "scopes")) : SCOPES_DEFAULT & held;
+    unsigned scopes =
+        arg(call, "scopes") ? scopes_named(arg(call, "scopes")) : SCOPES_DEFAULT & held;
     if (scopes & ~held)
         return labelled(fail(call->arena, ERR_FORBIDDEN, "only an admin can grant the scopes %s",
                              json_text(call->arena, scope_names(call->doc, scopes & ~held))),
@@ -51,7 +53,8 @@ Error *tool_create_key(Call *call, Json **out)
 /* Other people's keys take the admin scope as well as the role. */
 Error *tool_list_keys(Call *call, Json **out)
 {
-    bool all = !call->caller || (caller_is_admin(call->caller) && call->caller->scopes & SCOPE_ADMIN);
+    bool all =
+        !call->caller || (caller_is_admin(call->caller) && call->caller->scopes & SCOPE_ADMIN);
     return list_whole(call, "keys",
                       STORE_STATEMENT(NULL,
                                       "SELECT " KEY_COLUMNS " FROM api_key"
@@ -68,10 +71,10 @@ Error *tool_revoke_key(Call *call, Json **out)
                   "UPDATE api_key SET revoked_at = coalesce(revoked_at, @now)"
                   " WHERE id = :key_id AND (@admin OR user_id = @user) RETURNING " KEY_COLUMNS));
     if (!*out)
-        return hint(labelled(fail(call->arena, ERR_NOT_FOUND, "key %s not found",
-                                  arg_str(call, "key_id")),
-                             "api_key_not_found"),
-                    "Call list_keys for the ids.");
+        return hint(
+            labelled(fail(call->arena, ERR_NOT_FOUND, "key %s not found", arg_str(call, "key_id")),
+                     "api_key_not_found"),
+            "Call list_keys for the ids.");
     TRY(audit_record(call, "api_key.revoke", arg_str(call, "key_id"), NULL, *out));
     return txn_commit(&txn);
 }

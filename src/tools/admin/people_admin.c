@@ -22,9 +22,10 @@ Error *tool_list_users(Call *call, Json **out)
 Error *tool_search_users(Call *call, Json **out)
 {
     return list_whole(call, "users",
-                      STORE_STATEMENT(NULL, "SELECT id, email, display_name FROM user WHERE" NOT_LOCAL
-                                            "AND instr(lower(email || ' ' || coalesce(display_name,"
-                                            " '')), lower(:query)) ORDER BY email"),
+                      STORE_STATEMENT(NULL,
+                                      "SELECT id, email, display_name FROM user WHERE" NOT_LOCAL
+                                      "AND instr(lower(email || ' ' || coalesce(display_name,"
+                                      " '')), lower(:query)) ORDER BY email"),
                       out);
 }
 
@@ -127,6 +128,7 @@ Error *tool_list_access(Call *call, Json **out)
 {
     return list_whole(
         call, "access",
-        STORE_STATEMENT(NULL, SHARES "ORDER BY suite.name, suite.seq, permission <> 'owner', email"),
+        STORE_STATEMENT(NULL,
+                        SHARES "ORDER BY suite.name, suite.seq, permission <> 'owner', email"),
         out);
 }

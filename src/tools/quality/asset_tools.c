@@ -29,8 +29,9 @@ static void page_lineage(Call *call, Json *lineage)
         cut |= page.next < page.total;
     }
     if (cut)
-        call_note(call, "The lineage is cut to the nearest; its totals are true. For more, call again "
-                        "with a greater offset or limit.");
+        call_note(call,
+                  "The lineage is cut to the nearest; its totals are true. For more, call again "
+                  "with a greater offset or limit.");
 }
 
 Error *tool_get_asset(Call *call, Json **out)

@@ -15,7 +15,8 @@ Error *tool_list_checks(Call *call, Json **out)
     int64_t total = 0;
     TRY(store_int(call, &total, "SELECT count(*)" LIVE_CHECKS));
     TRY(store_rows(call, &checks,
-                   "SELECT " CHECK_COLUMNS LIVE_CHECKS " ORDER BY seq LIMIT :limit OFFSET :offset"));
+                   "SELECT " CHECK_COLUMNS LIVE_CHECKS
+                   " ORDER BY seq LIMIT :limit OFFSET :offset"));
     *out = ECHOING(call, "suite_id");
     list_put(call, *out, "checks", checks, total);
     return NULL;
@@ -116,7 +117,8 @@ Error *tool_delete_check(Call *call, Json **out)
     TRY(check_archive(call, arg_str(call, "suite_id"), arg_str(call, "check_id")));
     TRY(audit_record(call, "check.delete", arg_str(call, "check_id"), check, NULL));
     if (json_get(check, "dbt_id"))
-        call_note(call, "dbt runs this test, so it comes back unless you remove it from the project.");
+        call_note(call,
+                  "dbt runs this test, so it comes back unless you remove it from the project.");
     *out = ECHOING(call, "check_id");
     json_put_bool(call->doc, *out, "deleted", true);
     json_put_str(call->doc, *out, "name", json_str(check, "name"));

@@ -9,7 +9,8 @@
 /* The index holds every column that is named here, so no evidence is read. */
 #define MATCHING                                                                                   \
     " FROM incident INDEXED BY incident_by_time WHERE last_seen_at >= $1 AND last_seen_at < $2"    \
-    "  AND (:status IS NULL OR status = :status OR :status = 'unresolved' AND status <> 'resolved')" \
+    "  AND (:status IS NULL OR status = :status OR :status = 'unresolved' AND status <> "          \
+    "'resolved')"                                                                                  \
     "  AND (:suite_id IS NULL OR suite_id = :suite_id)"                                            \
     "  AND (:asset_id IS NULL OR asset_id = :asset_id) AND" SUITE_VISIBLE("suite_id")
 

@@ -10,20 +10,27 @@
 #include "store/store.h"
 #include "tools/quality/lists.h"
 
-
 #define COUNTS_AS_JSON                                                                             \
     "json_object('pass', passed, 'warn', warned, 'fail', failed, 'critical', critical,"            \
     " 'skip', skipped, 'error', errored)"
 
 /* Each condition gets a statement of its own, so that its index is used. */
-#define RUNS_WHERE(condition)                                                                      \
-    "SELECT r.id, suite_id, (SELECT name FROM suite WHERE id = suite_id) AS suite_name, status,"   \
-    "  created_at, started_at, finished_at, triggered_by, failure_reason,"                         \
-    "  status = 'succeeded' AS [results_final:bool]," IF_FINAL("evaluated") "AS checks_total,"     \
-    IF_FINAL("passed") "AS checks_passed, worst_severity," IF_FINAL("errored") "AS error_count,"   \
-    IF_FINAL("skipped") "AS skip_count FROM run r WHERE " condition                                \
-    " AND created_at >= $1 AND created_at < $2 ORDER BY created_at DESC, seq DESC"                 \
-    " LIMIT :limit OFFSET :offset"
+#define RUNS_WHERE(condition)                                                                                                                                                                     \
+    "SELECT r.id, suite_id, (SELECT name FROM suite WHERE id = suite_id) AS suite_name, status,"                                                                                                  \
+    "  created_at, started_at, finished_at, triggered_by, failure_reason,"                                                                                                                        \
+    "  status = 'succeeded' AS [results_final:bool]," IF_FINAL("evaluated") "AS "                                                                                                                 \
+                                                                            "checks_"                                                                                                             \
+                                                                            "total," IF_FINAL("pa"                                                                                                \
+                                                                                              "ss"                                                                                                \
+                                                                                              "e"                                                                                                 \
+                                                                                              "d") "AS checks_passed, worst_severity," IF_FINAL(                                                  \
+                                                                                "errored") "AS "                                                                                                  \
+                                                                                           "error"                                                                                                \
+                                                                                           "_coun"                                                                                                \
+                                                                                           "t"                                                                                                    \
+                                                                                           "," IF_FINAL("skipped") "AS skip_count FROM run r WHERE " condition                                    \
+                                                                                                                   " AND created_at >= $1 AND created_at < $2 ORDER BY created_at DESC, seq DESC" \
+                                                                                                                   " LIMIT :limit OFFSET :offset"
 
 Error *tool_list_runs(Call *call, Json **out)
 {
@@ -35,7 +42,8 @@ Error *tool_list_runs(Call *call, Json **out)
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin_read(call, &txn));
     TRY(store_int(call, &total,
-                  "SELECT sum(runs) FROM" TALLY_BETWEEN "WHERE suite_id = coalesce(:suite_id, suite_id)"
+                  "SELECT sum(runs) FROM" TALLY_BETWEEN
+                  "WHERE suite_id = coalesce(:suite_id, suite_id)"
                   " AND status = coalesce(:status, status) AND" SUITE_VISIBLE("suite_id"),
                   period.since, period.until));
     if (total && arg(call, "suite_id"))
@@ -64,15 +72,17 @@ static Error *put_context(Call *call, const char *suite_id, const Json *run, Jso
                   " FROM run INDEXED BY run_by_suite WHERE suite_id = $1 AND status = 'succeeded'"
                   " ORDER BY created_at DESC, seq DESC LIMIT 1",
                   run && !is_final ? suite_id : NULL));
-    TRY(store_rows(call, &left_out,
-                   "SELECT id AS check_id, name, last_status AS latest_status FROM dq_check c"
-                   " WHERE suite_id = $1 AND archived_at IS NULL AND NOT EXISTS (SELECT 1 FROM result"
-                   "   WHERE run_seq = (SELECT seq FROM run WHERE id = $2) AND check_seq = c.seq)"
-                   " ORDER BY last_status IS 'pass', last_status IS NULL, seq LIMIT 20",
-                   is_final ? suite_id : NULL, json_str(run, "id")));
+    TRY(store_rows(
+        call, &left_out,
+        "SELECT id AS check_id, name, last_status AS latest_status FROM dq_check c"
+        " WHERE suite_id = $1 AND archived_at IS NULL AND NOT EXISTS (SELECT 1 FROM result"
+        "   WHERE run_seq = (SELECT seq FROM run WHERE id = $2) AND check_seq = c.seq)"
+        " ORDER BY last_status IS 'pass', last_status IS NULL, seq LIMIT 20",
+        is_final ? suite_id : NULL, json_str(run, "id")));
     if (yyjson_mut_arr_size(left_out))
-        call_note(call, "This run did not cover all of the suite's present checks. not_in_run has up "
-                        "to 20 of the others, those in trouble first.");
+        call_note(call,
+                  "This run did not cover all of the suite's present checks. not_in_run has up "
+                  "to 20 of the others, those in trouble first.");
     json_put(call->doc, report, "last_final_run", earlier);
     json_put(call->doc, report, "not_in_run", left_out);
     return NULL;
@@ -97,13 +107,15 @@ static Error *put_results(Call *call, const char *run_id, Json *report)
 static Error *report_run(Call *call, const char *suite_id, const char *run_id, Json **out)
 {
     Json *run = NULL;
-    TRY(store_row(call, &run,
-                  "SELECT id, suite_id, status, started_at, finished_at,"
-                  "  status = 'succeeded' AS [results_final:bool], failure_reason, triggered_by,"
-                  "  source AS [source:json]," IF_FINAL(COUNTS_AS_JSON) "AS [counts:json] FROM run r"
-                  " WHERE id = coalesce($2, (SELECT id FROM run WHERE suite_id = $1"
-                  "   ORDER BY created_at DESC, seq DESC LIMIT 1))",
-                  suite_id, run_id));
+    TRY(store_row(
+        call, &run,
+        "SELECT id, suite_id, status, started_at, finished_at,"
+        "  status = 'succeeded' AS [results_final:bool], failure_reason, triggered_by,"
+        "  source AS [source:json]," IF_FINAL(
+            COUNTS_AS_JSON) "AS [counts:json] FROM run r"
+                            " WHERE id = coalesce($2, (SELECT id FROM run WHERE suite_id = $1"
+                            "   ORDER BY created_at DESC, seq DESC LIMIT 1))",
+        suite_id, run_id));
     suite_id = suite_id ? suite_id : json_str(run, "suite_id");
     *out = json_object(call->doc);
     json_put_str(call->doc, *out, "suite_id", suite_id);
@@ -121,7 +133,8 @@ Error *tool_get_suite_results(Call *call, Json **out)
     TRY(store_int(call, &of_other_data, "SELECT retargeted_at > $1 FROM suite WHERE id = :suite_id",
                   json_str(json_get(*out, "run"), "started_at")));
     if (of_other_data)
-        call_note(call, "This run read the suite's former target. The present one has not been run.");
+        call_note(call,
+                  "This run read the suite's former target. The present one has not been run.");
     return NULL;
 }
 
@@ -151,9 +164,11 @@ Error *tool_get_run_status(Call *call, Json **out)
                   "  batched AND status IN ('queued', 'running') AS [batched_pending:bool]"
                   " FROM run, (SELECT total_checks, completed_checks, batched,"
                   "   " COUNTS_AS_JSON " AS counts FROM (SELECT count(*) AS total_checks,"
-                  "    count(status) AS completed_checks," COUNTS_OF("status") ","
-                  "    count(*) FILTER (WHERE status IS NULL AND kind <> 'comparison') AS batched"
-                  "   FROM " CHECKS_OF_RUN ")) WHERE id = :run_id"));
+                  "    count(status) AS completed_checks," COUNTS_OF(
+                      "status") ","
+                                "    count(*) FILTER (WHERE status IS NULL AND kind <> "
+                                "'comparison') AS batched"
+                                "   FROM " CHECKS_OF_RUN ")) WHERE id = :run_id"));
     TRY(store_rows(call, &checks, "SELECT name, status FROM " CHECKS_OF_RUN " ORDER BY seq"));
     Page page = page_of(call, checks);
     page_put(&page, *out, "checks");
@@ -168,8 +183,9 @@ static Error *run_and_report(Call *call, const char *run_id, Json **out)
     TRY(report_run(call, NULL, run_id, &report));
     const Json *run = json_get(report, "run");
     if (!json_true(run, "results_final"))
-        return hint(fail(call->arena, ERR_FAILED, "run %s ended as %s", run_id, json_str(run, "status")),
-                    json_str(run, "failure_reason"));
+        return hint(
+            fail(call->arena, ERR_FAILED, "run %s ended as %s", run_id, json_str(run, "status")),
+            json_str(run, "failure_reason"));
     call->exit_status = json_int(json_get(report, "counts"), "error", 0) > 0;
     json_put_str(call->doc, *out, "status", json_str(run, "status"));
     result_absorb(call, *out, report);

@@ -19,8 +19,9 @@ Error *tool_get_health_score(Call *call, Json **out)
     TRY(store_int(call, &connections,
                   "SELECT count(DISTINCT connection_id) FROM suite WHERE" SUITE_VISIBLE("id")));
     if (json_int(score, "error_count", 0))
-        call_note(call, "%lld results are errors: those checks could not run, and the score says "
-                        "nothing of them.",
+        call_note(call,
+                  "%lld results are errors: those checks could not run, and the score says "
+                  "nothing of them.",
                   (long long)json_int(score, "error_count", 0));
     *out = ECHOING(call, "window_days");
     result_absorb(call, *out, score);

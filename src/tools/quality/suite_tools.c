@@ -23,12 +23,14 @@ Error *tool_list_suites(Call *call, Json **out)
         "    WHERE suite_id = s.id AND archived_at IS NULL) AS check_count,"
         "  iif(r.seq IS NULL, NULL, json_object('status', r.status,"
         "    'at', coalesce(r.finished_at, r.created_at), 'worst_severity',"
-        "    iif(r.status = 'succeeded', " WORST_SEVERITY_OF("s.") ", NULL),"
-        "    'error_count', iif(r.status = 'succeeded', s.errored, NULL))) AS [last_run:json],"
-        "  s.connection_id, s.asset_id, a.name AS asset_name"
-        " FROM suite s JOIN connection c ON c.id = s.connection_id"
-        " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
-        " WHERE" SUITE_VISIBLE("s.id") "ORDER BY s.seq DESC"));
+        "    iif(r.status = 'succeeded', " WORST_SEVERITY_OF(
+            "s.") ", NULL),"
+                  "    'error_count', iif(r.status = 'succeeded', s.errored, NULL))) AS "
+                  "[last_run:json],"
+                  "  s.connection_id, s.asset_id, a.name AS asset_name"
+                  " FROM suite s JOIN connection c ON c.id = s.connection_id"
+                  " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
+                  " WHERE" SUITE_VISIBLE("s.id") "ORDER BY s.seq DESC"));
     Page page = page_of(call, suites);
     *out = page_bare(&page);
     return NULL;
@@ -74,7 +76,8 @@ Error *tool_update_suite(Call *call, Json **out)
     CheckedTarget target = {0};
     TRY(suite_load(call, arg_str(call, "suite_id"), &before));
     if (arg(call, "target"))
-        TRY(suite_check_target(call, json_str(before, "connection_id"), arg(call, "target"), &target));
+        TRY(suite_check_target(call, json_str(before, "connection_id"), arg(call, "target"),
+                               &target));
     TRY(change_suite(call, &target, &before, out));
     bool has_policy = json_get(before, "column_policy") != NULL;
     bool classifies = target.opened && !has_policy;
