@@ -11,7 +11,7 @@
 
 enum { KEY_BYTES = 32 };
 
-/* At most one write a minute for each key. Times are compared as text, to the minute. */
+/* Called once a minute at most for each key, so that most requests write nothing. */
 static Error *note_use(Call *call, const Json *row)
 {
     TRY(store_exec_with(call, row, "UPDATE api_key SET last_used_at = @now WHERE id = $key_id"));

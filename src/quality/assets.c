@@ -68,10 +68,11 @@ const TargetInfo *identity_unopened(Call *call, const Origin *origin, const Json
     return identity;
 }
 
-#define FINAL(count) "coalesce(sum(s." count ") FILTER (WHERE r.status = 'succeeded'), 0) AS " count
-#define SUMMARIES(assets)                                                                          \
-    "SELECT id, namespace, name, env, description, dbt_id, suite_count,"                           \
-    "  suite_count > 0 AS [monitored:bool], " WORST_SEVERITY " AS worst_severity,"                 \
+/* Sums up the assets of a table named `chosen`. A run that is not final adds only its flags. */
+#define SUMMARIES                                                                                  \
+    " SELECT id, namespace, name, env, description, dbt_id, suite_count,"                          \
+    "  suite_count > 0 AS [monitored:bool], CASE WHEN critical THEN 'critical'"                    \
+    "    WHEN failed THEN 'fail' WHEN warned THEN 'warn' END AS worst_severity,"                   \
     "  last_known_severity, " EVALUATED " AS checks_total, passed AS checks_passed,"               \
     "  errored AS error_count, skipped AS skip_count, last_run_at,"                                \
     "  errored OR failed_runs AS [has_operational_error:bool], skipped > 0 AS [has_skip:bool],"    \
@@ -79,37 +80,31 @@ const TargetInfo *identity_unopened(Call *call, const Origin *origin, const Json
     "  cancelled_runs > 0 AS [has_cancelled_run:bool]"                                             \
     " FROM (SELECT a.id, a.namespace, a.name, a.env, a.dbt_id, count(s.id) AS suite_count,"        \
     "   coalesce(a.description, a.dbt_description) AS description,"                                \
-    "   " FINAL("passed") ", " FINAL("warned") ", " FINAL("failed") ", " FINAL(                    \
-        "critical") ","                                                                            \
-                    "   " FINAL("skipped") ", " FINAL(                                             \
-                        "errored") ","                                                             \
-                                   "   CASE WHEN sum(s.critical) THEN 'critical' WHEN "            \
-                                   "sum(s.failed) THEN 'fail'"                                     \
-                                   "     WHEN sum(s.warned) THEN 'warn' END AS "                   \
-                                   "last_known_severity,"                                          \
-                                   "   max(coalesce(r.finished_at, r.created_at)) AS last_run_at," \
-                                   "   count(*) FILTER (WHERE r.status = 'failed') AS "            \
-                                   "failed_runs,"                                                  \
-                                   "   count(*) FILTER (WHERE r.status IN ('queued', 'running')) " \
-                                   "AS active_runs,"                                               \
-                                   "   count(*) FILTER (WHERE r.status = 'cancelled') AS "         \
-                                   "cancelled_runs"                                                \
-                                   "  FROM (" assets                                               \
-                                   ") a LEFT JOIN suite s ON s.asset_id = a.id" WITH_LATEST_RUN    \
-                                   "  GROUP BY a.id) ORDER BY namespace, name"
+    "   sum(iif(final, s.passed, 0)) AS passed, sum(iif(final, s.warned, 0)) AS warned,"           \
+    "   sum(iif(final, s.failed, 0)) AS failed, sum(iif(final, s.critical, 0)) AS critical,"       \
+    "   sum(iif(final, s.skipped, 0)) AS skipped, sum(iif(final, s.errored, 0)) AS errored,"       \
+    "   CASE WHEN sum(s.critical) THEN 'critical' WHEN sum(s.failed) THEN 'fail'"                  \
+    "     WHEN sum(s.warned) THEN 'warn' END AS last_known_severity,"                              \
+    "   max(coalesce(r.finished_at, r.created_at)) AS last_run_at,"                                \
+    "   count(*) FILTER (WHERE r.status = 'failed') AS failed_runs,"                               \
+    "   count(*) FILTER (WHERE r.status IN ('queued', 'running')) AS active_runs,"                 \
+    "   count(*) FILTER (WHERE r.status = 'cancelled') AS cancelled_runs"                          \
+    "  FROM chosen a LEFT JOIN suite s ON s.asset_id = a.id" WITH_LATEST_RUN                       \
+    "  GROUP BY a.id) ORDER BY namespace, name"
 
 Error *assets_page(Call *call, Json **rows, int64_t *total)
 {
 #define MATCHING " FROM asset WHERE :search IS NULL OR instr(lower(name), lower(:search))"
     TRY(store_int(call, total, "SELECT count(*)" MATCHING));
-    return store_rows(
-        call, rows,
-        SUMMARIES("SELECT *" MATCHING " ORDER BY namespace, name LIMIT :limit OFFSET :offset"));
+    return store_rows(call, rows,
+                      "WITH chosen AS (SELECT *" MATCHING
+                      " ORDER BY namespace, name LIMIT :limit OFFSET :offset)" SUMMARIES);
 }
 
 Error *asset_summary(Call *call, const char *asset_id, Json **out)
 {
-    TRY(store_row(call, out, SUMMARIES("SELECT * FROM asset WHERE id = $1"), asset_id));
+    TRY(store_row(call, out, "WITH chosen AS (SELECT * FROM asset WHERE id = $1)" SUMMARIES,
+                  asset_id));
     return *out ? NULL
                 : hint(labelled(fail(call->arena, ERR_NOT_FOUND, "asset %s not found", asset_id),
                                 "asset_not_found"),
@@ -122,17 +117,16 @@ Error *asset_scorecard(Call *call, const char *asset_id, Json **out)
                                              "integrity", "timeliness",   "uniqueness",
                                              "validity"};
     Json *rows = NULL;
-    TRY(store_rows(
-        call, &rows,
-        "SELECT dimension, checks_total, passed AS checks_passing,"
-        "  " EVALUATED " AS checks_evaluated, " HEALTH_SCORE " AS score,"
-        "  errored AS error_count, skipped AS skip_count"
-        " FROM (SELECT dimension, count(*) AS checks_total," COUNTS_OF(
-            "status") "  FROM (SELECT c.dimension, iif(r.status = 'succeeded', c.last_status, NULL)"
-                      "     AS status FROM suite s" WITH_LATEST_RUN
-                      "   JOIN dq_check c ON c.suite_id = s.id AND c.archived_at IS NULL"
-                      "   WHERE s.asset_id = $1) GROUP BY dimension) ORDER BY dimension",
-        asset_id));
+    TRY(store_rows(call, &rows,
+                   "SELECT dimension, checks_total, passed AS checks_passing,"
+                   "  " EVALUATED " AS checks_evaluated, " HEALTH_SCORE " AS score,"
+                   "  errored AS error_count, skipped AS skip_count"
+                   " FROM (SELECT dimension, count(*) AS checks_total," STATUS_COUNTS
+                   "  FROM (SELECT c.dimension, iif(final, c.last_status, NULL)"
+                   "     AS status FROM suite s" WITH_LATEST_RUN
+                   "   JOIN dq_check c ON c.suite_id = s.id AND c.archived_at IS NULL"
+                   "   WHERE s.asset_id = $1) GROUP BY dimension) ORDER BY dimension",
+                   asset_id));
     *out = json_object(call->doc);
     Json *covered = json_put_array(call->doc, *out, "covered");
     Json *uncovered = json_put_array(call->doc, *out, "uncovered");
@@ -155,28 +149,16 @@ Error *asset_scorecard(Call *call, const char *asset_id, Json **out)
 
 Error *asset_suites(Call *call, const char *asset_id, Json **out)
 {
-    TRY(store_rows(
-        call, out,
-        "SELECT id AS suite_id, name, iif(run_id IS NULL, NULL, json_object("
-        "  'run_id', run_id, 'status', status, 'finished_at', finished_at,"
-        "  'worst_severity'," IF_FINAL(
-            WORST_SEVERITY) ","
-                            "  'checks_total'," IF_FINAL(
-                                EVALUATED) ","
-                                           "  'checks_passed'," IF_FINAL(
-                                               "passed") ","
-                                                         "  'error_count'," IF_FINAL(
-                                                             "errored") ")) AS [latest_run:json]"
-                                                                        " FROM (SELECT s.*, r.id "
-                                                                        "AS run_id, r.status, "
-                                                                        "r.finished_at FROM suite "
-                                                                        "s" WITH_LATEST_RUN
-                                                                        "WHERE s.asset_id = $1 "
-                                                                        "AND" SUITE_VISIBLE(
-                                                                            "s.id") ") r"
-                                                                                    " ORDER BY "
-                                                                                    "name, seq",
-        asset_id));
+    TRY(store_rows(call, out,
+                   "SELECT s.id AS suite_id, name, iif(r.id IS NULL, NULL, json_object("
+                   "  'run_id', r.id, 'status', r.status, 'finished_at', r.finished_at,"
+                   "  'worst_severity', iif(final, s.worst_severity, NULL),"
+                   "  'checks_total', iif(final, s.evaluated, NULL),"
+                   "  'checks_passed', iif(final, s.passed, NULL),"
+                   "  'error_count', iif(final, s.errored, NULL))) AS [latest_run:json]"
+                   " FROM suite s" WITH_LATEST_RUN
+                   " WHERE s.asset_id = $1 AND" SUITE_VISIBLE("s.id") "ORDER BY name, s.seq",
+                   asset_id));
     EACH_ITEM (suite, *out) {
         SuiteLevel level = LEVEL_NONE;
         TRY(suite_level(call, json_str(suite, "suite_id"), &level));

@@ -46,8 +46,9 @@ Error *suite_recount(Call *call, const char *suite_id)
 {
     return store_exec(call,
                       "UPDATE suite SET (passed, warned, failed, critical, skipped, errored) ="
-                      " (SELECT" COUNTS_OF("last_status") "FROM dq_check WHERE suite_id = $1)"
-                                                          " WHERE id = $1",
+                      " (SELECT" STATUS_COUNTS
+                      "  FROM (SELECT last_status AS status FROM dq_check WHERE suite_id = $1))"
+                      " WHERE id = $1",
                       suite_id);
 }
 
@@ -101,8 +102,8 @@ Error *run_record(Call *call, const char *run_id, const Check *checks, size_t co
     TRY(store_exec_with(call, run,
                         "UPDATE run SET status = 'succeeded', finished_at = $at, source = $1,"
                         "  (passed, warned, failed, critical, skipped, errored) ="
-                        "  (SELECT" COUNTS_OF("result.status") "FROM result WHERE run_seq = $seq)"
-                                                               " WHERE seq = $seq",
+                        "  (SELECT" STATUS_COUNTS "FROM result WHERE run_seq = $seq)"
+                        " WHERE seq = $seq",
                         reading ? json_text(call->arena, reading) : NULL));
     return txn_commit(&txn);
 }

@@ -20,18 +20,15 @@ Error *score_between(Call *call, double from, double until, Json **out)
 
 Error *run_trend(Call *call, double from, double until, Json **out)
 {
-#define RUNS_THAT(status)                                                                          \
-    "(SELECT coalesce(sum(runs), 0) FROM run_tally t WHERE t.day = days.day"                       \
-    "  AND status = '" status "' AND" SUITE_VISIBLE(                                               \
-        "suite_id") ")"                                                                            \
-                    " - CASE WHEN day = substr($1, 1, 10) THEN (SELECT count(*) FROM run"          \
-                    "  WHERE status = '" status "' AND created_at >= day AND created_at < $1"      \
-                    "  AND" SUITE_VISIBLE("suite_id") ") ELSE 0 END AS " status
-    return store_rows(call, out,
-                      "WITH RECURSIVE days (day) AS (SELECT substr($1, 1, 10) UNION ALL"
-                      "   SELECT date(day, '+1 day') FROM days WHERE day < substr($2, 1, 10))"
-                      " SELECT day, " RUNS_THAT("succeeded") ", " RUNS_THAT("failed") " FROM days",
-                      time_iso(call->arena, from), time_iso(call->arena, until));
+    return store_rows(
+        call, out,
+        "WITH RECURSIVE days (day) AS (SELECT substr($1, 1, 10) UNION ALL"
+        "   SELECT date(day, '+1 day') FROM days WHERE day < substr($2, 1, 10))"
+        " SELECT day, coalesce(succeeded, 0) AS succeeded, coalesce(failures, 0) AS failed"
+        " FROM days LEFT JOIN (SELECT day, sum(runs * (status = 'succeeded')) AS succeeded,"
+        "   sum(runs * (status = 'failed')) AS failures FROM" TALLY_BETWEEN
+        "   WHERE" SUITE_VISIBLE("suite_id") "GROUP BY day) USING (day) ORDER BY day",
+        time_iso(call->arena, from), time_iso(call->arena, until));
 }
 
 Error *suite_scores(Call *call, Json **out)
@@ -40,10 +37,8 @@ Error *suite_scores(Call *call, Json **out)
         call, out,
         "SELECT id AS suite_id, name, score, CASE WHEN score >= 90 THEN 'optimal'"
         "   WHEN score >= 60 THEN 'stable' WHEN score >= 0 THEN 'critical' ELSE 'unknown' END"
-        "   AS state, " WORST_SEVERITY " AS worst_severity, errored AS error_count,"
-        "   skipped AS skip_count"
-        " FROM (SELECT *, " HEALTH_SCORE " AS score FROM (SELECT s.* FROM suite s" WITH_LATEST_RUN
-        "   WHERE r.status = 'succeeded' AND" SUITE_VISIBLE(
-            "s.id") "))"
-                    " ORDER BY score NULLS LAST, name, seq");
+        "   AS state, worst_severity, errored AS error_count, skipped AS skip_count"
+        " FROM (SELECT *, " HEALTH_SCORE " AS score FROM (SELECT s.*, r.final FROM suite s"
+        "  " WITH_LATEST_RUN "))"
+        " WHERE final IS TRUE AND" SUITE_VISIBLE("id") "ORDER BY score NULLS LAST, name, seq");
 }

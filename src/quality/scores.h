@@ -6,25 +6,19 @@
 /* Each of these reads columns named passed, warned, failed and critical. */
 #define EVALUATED "(passed + warned + failed + critical)"
 #define HEALTH_SCORE "round(100 - 50 * (0.5 * warned + failed + 2 * critical) / " EVALUATED ", 1)"
-#define WORST_SEVERITY WORST_SEVERITY_OF("")
-#define WORST_SEVERITY_OF(table)                                                                   \
-    "CASE WHEN " table "critical THEN 'critical' WHEN " table "failed THEN 'fail'"                 \
-    " WHEN " table "warned THEN 'warn' END"
 
-/* The value, if the run `r` has succeeded. */
-#define IF_FINAL(value) " iif(r.status = 'succeeded', " value ", NULL) "
 #define RUN_MILLISECONDS                                                                           \
     "CAST(round((julianday(coalesce(finished_at, @now)) - julianday(started_at)) * 864e5) AS "     \
     "INTEGER)"
 
-/* The six counts, over rows whose result status is in that column. */
-#define COUNTS_OF(status)                                                                          \
-    " count(*) FILTER (WHERE " status " = 'pass') AS passed,"                                      \
-    " count(*) FILTER (WHERE " status " = 'warn') AS warned,"                                      \
-    " count(*) FILTER (WHERE " status " = 'fail') AS failed,"                                      \
-    " count(*) FILTER (WHERE " status " = 'critical') AS critical,"                                \
-    " count(*) FILTER (WHERE " status " = 'skip') AS skipped,"                                     \
-    " count(*) FILTER (WHERE " status " = 'error') AS errored "
+/* The six counts, over results with a column named status. */
+#define STATUS_COUNTS                                                                              \
+    " count(*) FILTER (WHERE status = 'pass') AS passed,"                                          \
+    " count(*) FILTER (WHERE status = 'warn') AS warned,"                                          \
+    " count(*) FILTER (WHERE status = 'fail') AS failed,"                                          \
+    " count(*) FILTER (WHERE status = 'critical') AS critical,"                                    \
+    " count(*) FILTER (WHERE status = 'skip') AS skipped,"                                         \
+    " count(*) FILTER (WHERE status = 'error') AS errored "
 
 /* Joins the suite `s` to `r`, its latest run on its present target. */
 #define WITH_LATEST_RUN                                                                            \

@@ -9,6 +9,8 @@
 #include "store/audit.h"
 #include "store/store.h"
 
+enum { MOST_WARNINGS = 20 }; /* an import may bring thousands */
+
 Error *check_setting_of(Call *call, const char *suite_id, CheckSetting *out)
 {
     Json *suite = NULL;
@@ -52,7 +54,7 @@ Error *check_prepare(Call *call, const CheckSetting *setting, Json *definition)
     json_set(call->doc, definition, "kind", json_string(call->doc, traits.kind));
     fill_in(call, definition, "name", check_name(call->arena, definition));
     fill_in(call, definition, "dimension", traits.dimension);
-    for (size_t i = 0; i < traits.warnings.count; i++)
+    for (size_t i = 0; i < traits.warnings.count && call->notes.count < MOST_WARNINGS; i++)
         call_note(call, "Warning for %s: %s", json_str(definition, "name"),
                   traits.warnings.items[i]);
     return NULL;

@@ -88,6 +88,9 @@ CREATE TABLE suite (
     critical INTEGER NOT NULL DEFAULT 0,
     skipped INTEGER NOT NULL DEFAULT 0,
     errored INTEGER NOT NULL DEFAULT 0,
+    evaluated INTEGER AS (passed + warned + failed + critical),
+    worst_severity TEXT AS (CASE WHEN critical THEN 'critical' WHEN failed THEN 'fail'
+                                 WHEN warned THEN 'warn' END),
     created_by TEXT REFERENCES user (id) ON DELETE SET NULL,
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
@@ -181,6 +184,7 @@ CREATE TABLE run (
     critical INTEGER NOT NULL DEFAULT 0,
     skipped INTEGER NOT NULL DEFAULT 0,
     errored INTEGER NOT NULL DEFAULT 0,
+    final INTEGER AS (status = 'succeeded'),
     evaluated INTEGER AS (passed + warned + failed + critical),
     worst_severity TEXT AS (CASE WHEN critical THEN 'critical' WHEN failed THEN 'fail'
                                  WHEN warned THEN 'warn' END)

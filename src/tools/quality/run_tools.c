@@ -14,23 +14,30 @@
     "json_object('pass', passed, 'warn', warned, 'fail', failed, 'critical', critical,"            \
     " 'skip', skipped, 'error', errored)"
 
-/* Each condition gets a statement of its own, so that its index is used. */
-#define RUNS_WHERE(condition)                                                                                                                                                                     \
-    "SELECT r.id, suite_id, (SELECT name FROM suite WHERE id = suite_id) AS suite_name, status,"                                                                                                  \
-    "  created_at, started_at, finished_at, triggered_by, failure_reason,"                                                                                                                        \
-    "  status = 'succeeded' AS [results_final:bool]," IF_FINAL("evaluated") "AS "                                                                                                                 \
-                                                                            "checks_"                                                                                                             \
-                                                                            "total," IF_FINAL("pa"                                                                                                \
-                                                                                              "ss"                                                                                                \
-                                                                                              "e"                                                                                                 \
-                                                                                              "d") "AS checks_passed, worst_severity," IF_FINAL(                                                  \
-                                                                                "errored") "AS "                                                                                                  \
-                                                                                           "error"                                                                                                \
-                                                                                           "_coun"                                                                                                \
-                                                                                           "t"                                                                                                    \
-                                                                                           "," IF_FINAL("skipped") "AS skip_count FROM run r WHERE " condition                                    \
-                                                                                                                   " AND created_at >= $1 AND created_at < $2 ORDER BY created_at DESC, seq DESC" \
-                                                                                                                   " LIMIT :limit OFFSET :offset"
+#define SELECT_RUNS                                                                                \
+    "SELECT id, suite_id, (SELECT name FROM suite WHERE id = suite_id) AS suite_name, status,"     \
+    "  created_at, started_at, finished_at, triggered_by, failure_reason,"                         \
+    "  final AS [results_final:bool], iif(final, evaluated, NULL) AS checks_total,"                \
+    "  iif(final, passed, NULL) AS checks_passed, worst_severity,"                                 \
+    "  iif(final, errored, NULL) AS error_count, iif(final, skipped, NULL) AS skip_count"          \
+    " FROM run WHERE created_at >= $1 AND created_at < $2 AND "
+#define NEWEST_FIRST " ORDER BY created_at DESC, seq DESC LIMIT :limit OFFSET :offset"
+
+/* Each filter has a statement of its own, so that its index is used. */
+static Error *runs_in(Call *call, Period period, Json **runs)
+{
+    if (arg(call, "suite_id"))
+        return store_rows(
+            call, runs,
+            SELECT_RUNS "suite_id = :suite_id AND status = coalesce(:status, status)" NEWEST_FIRST,
+            period.since, period.until);
+    if (arg(call, "status"))
+        return store_rows(call, runs,
+                          SELECT_RUNS "status = :status AND" SUITE_VISIBLE("suite_id") NEWEST_FIRST,
+                          period.since, period.until);
+    return store_rows(call, runs, SELECT_RUNS SUITE_VISIBLE("suite_id") NEWEST_FIRST, period.since,
+                      period.until);
+}
 
 Error *tool_list_runs(Call *call, Json **out)
 {
@@ -46,16 +53,8 @@ Error *tool_list_runs(Call *call, Json **out)
                   "WHERE suite_id = coalesce(:suite_id, suite_id)"
                   " AND status = coalesce(:status, status) AND" SUITE_VISIBLE("suite_id"),
                   period.since, period.until));
-    if (total && arg(call, "suite_id"))
-        TRY(store_rows(call, &runs,
-                       RUNS_WHERE("suite_id = :suite_id AND status = coalesce(:status, status)"),
-                       period.since, period.until));
-    else if (total && arg(call, "status"))
-        TRY(store_rows(call, &runs, RUNS_WHERE("status = :status AND" SUITE_VISIBLE("suite_id")),
-                       period.since, period.until));
-    else if (total)
-        TRY(store_rows(call, &runs, RUNS_WHERE(SUITE_VISIBLE("suite_id")), period.since,
-                       period.until));
+    if (total)
+        TRY(runs_in(call, period, &runs));
     *out = json_object(call->doc);
     list_put_window(call, *out, runs, "created_at");
     list_put(call, *out, "runs", runs, total);
@@ -107,15 +106,13 @@ static Error *put_results(Call *call, const char *run_id, Json *report)
 static Error *report_run(Call *call, const char *suite_id, const char *run_id, Json **out)
 {
     Json *run = NULL;
-    TRY(store_row(
-        call, &run,
-        "SELECT id, suite_id, status, started_at, finished_at,"
-        "  status = 'succeeded' AS [results_final:bool], failure_reason, triggered_by,"
-        "  source AS [source:json]," IF_FINAL(
-            COUNTS_AS_JSON) "AS [counts:json] FROM run r"
-                            " WHERE id = coalesce($2, (SELECT id FROM run WHERE suite_id = $1"
-                            "   ORDER BY created_at DESC, seq DESC LIMIT 1))",
-        suite_id, run_id));
+    TRY(store_row(call, &run,
+                  "SELECT id, suite_id, status, started_at, finished_at, triggered_by,"
+                  "  final AS [results_final:bool], failure_reason, source AS [source:json],"
+                  "  iif(final, " COUNTS_AS_JSON ", NULL) AS [counts:json] FROM run"
+                  " WHERE id = coalesce($2, (SELECT id FROM run WHERE suite_id = $1"
+                  "   ORDER BY created_at DESC, seq DESC LIMIT 1))",
+                  suite_id, run_id));
     suite_id = suite_id ? suite_id : json_str(run, "suite_id");
     *out = json_object(call->doc);
     json_put_str(call->doc, *out, "suite_id", suite_id);
@@ -158,17 +155,15 @@ Error *tool_get_run_status(Call *call, Json **out)
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin_read(call, &txn));
     TRY(store_row(call, out,
-                  "SELECT id AS run_id, status, status = 'succeeded' AS [results_final:bool],"
-                  "  failure_reason, total_checks, completed_checks, counts AS [counts:json],"
+                  "SELECT id AS run_id, status, final AS [results_final:bool], failure_reason,"
+                  "  total_checks, completed_checks, counts AS [counts:json],"
                   "  " RUN_MILLISECONDS " AS elapsed_ms,"
                   "  batched AND status IN ('queued', 'running') AS [batched_pending:bool]"
                   " FROM run, (SELECT total_checks, completed_checks, batched,"
                   "   " COUNTS_AS_JSON " AS counts FROM (SELECT count(*) AS total_checks,"
-                  "    count(status) AS completed_checks," COUNTS_OF(
-                      "status") ","
-                                "    count(*) FILTER (WHERE status IS NULL AND kind <> "
-                                "'comparison') AS batched"
-                                "   FROM " CHECKS_OF_RUN ")) WHERE id = :run_id"));
+                  "    count(status) AS completed_checks," STATUS_COUNTS ","
+                  "    count(*) FILTER (WHERE status IS NULL AND kind <> 'comparison') AS batched"
+                  "   FROM " CHECKS_OF_RUN ")) WHERE id = :run_id"));
     TRY(store_rows(call, &checks, "SELECT name, status FROM " CHECKS_OF_RUN " ORDER BY seq"));
     Page page = page_of(call, checks);
     page_put(&page, *out, "checks");

@@ -23,14 +23,12 @@ Error *tool_list_suites(Call *call, Json **out)
         "    WHERE suite_id = s.id AND archived_at IS NULL) AS check_count,"
         "  iif(r.seq IS NULL, NULL, json_object('status', r.status,"
         "    'at', coalesce(r.finished_at, r.created_at), 'worst_severity',"
-        "    iif(r.status = 'succeeded', " WORST_SEVERITY_OF(
-            "s.") ", NULL),"
-                  "    'error_count', iif(r.status = 'succeeded', s.errored, NULL))) AS "
-                  "[last_run:json],"
-                  "  s.connection_id, s.asset_id, a.name AS asset_name"
-                  " FROM suite s JOIN connection c ON c.id = s.connection_id"
-                  " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
-                  " WHERE" SUITE_VISIBLE("s.id") "ORDER BY s.seq DESC"));
+        "    iif(final, s.worst_severity, NULL), 'error_count', iif(final, s.errored, NULL)))"
+        "    AS [last_run:json],"
+        "  s.connection_id, s.asset_id, a.name AS asset_name"
+        " FROM suite s JOIN connection c ON c.id = s.connection_id"
+        " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
+        " WHERE" SUITE_VISIBLE("s.id") "ORDER BY s.seq DESC"));
     Page page = page_of(call, suites);
     *out = page_bare(&page);
     return NULL;
