@@ -97,6 +97,9 @@ static LineageNode *owner_node(Lineage *lineage, const char *id)
 static void link_inputs(Lineage *lineage, const LineageNode *reader, const SqlInputs *inputs,
                         LineageInputs *out)
 {
+    if (!out->items && inputs->count)
+        *out = (LineageInputs){NEW_ARRAY(lineage->arena, LineageInput, inputs->count), 0,
+                               inputs->count};
     for (size_t i = 0; i < inputs->count; i++) {
         const SqlInput *input = &inputs->items[i];
         LineageNode *node = owner_node(lineage, input->table);

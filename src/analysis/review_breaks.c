@@ -1,11 +1,11 @@
 /* What worked at the base, and now will not. */
-#include <ctype.h>
 #include <string.h>
 
 #include "analysis/review.h"
 #include "base/file.h"
 #include "base/first.h"
 #include "base/text.h"
+#include "base/word.h"
 
 typedef struct {
     Review *review;
@@ -123,20 +123,6 @@ static void find_lost_uses(Finder *finder)
     }
 }
 
-static bool in_word(char letter)
-{
-    return isalnum((unsigned char)letter) || letter == '_';
-}
-
-static const char *find_word(const char *text, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = length ? strcasestr(text, word) : NULL; at; at = strcasestr(at + 1, word))
-        if ((at == text || !in_word(at[-1])) && !in_word(at[length]))
-            return at;
-    return NULL;
-}
-
 /* The first line that has `name: <word>` for each of the words in turn, or 0. */
 static int line_of_entry(const char *yaml, const char *const *words, size_t count)
 {
@@ -149,7 +135,7 @@ static int line_of_entry(const char *yaml, const char *const *words, size_t coun
             const char *value = at + strlen("name:");
             value += strspn(value, " \"'");
             size_t length = strlen(words[i]);
-            if (!strncasecmp(value, words[i], length) && !in_word(value[length]))
+            if (!strncasecmp(value, words[i], length) && !word_holds(value[length]))
                 break;
         }
         at++;
@@ -199,7 +185,7 @@ static void find_in_relationships(Finder *finder)
             const ProjectTest *test = &node->tests.items[j];
             const char *to = json_str(test->arguments, "to");
             const char *field = json_str(test->arguments, "field");
-            const char *loss = to && field && find_word(to, target->project->name)
+            const char *loss = to && field && word_find(to, target->project->name)
                                    ? loss_of(finder, target->id, field)
                                    : NULL;
             if (loss)

@@ -58,9 +58,19 @@ static void add_faults(Tracer *tracer, const LineageNode *node)
     }
 }
 
+static const char *dotted(Arena *arena, const char *first, const char *second)
+{
+    char *both = arena_alloc_raw(arena, strlen(first) + strlen(second) + 2);
+    stpcpy(stpcpy(stpcpy(both, first), "."), second);
+    return both;
+}
+
 static TraceColumn *column_of(Tracer *tracer, LineageNode *node, const char *name)
 {
     Map *columns = &reach_of(tracer, node)->columns;
+    TraceColumn *same = map_get(columns, name);
+    if (same && text_is(same->name, name))
+        return same;
     const char *key = text_lower(tracer->arena, name);
     TraceColumn *first = map_get(columns, key);
     if (first && !text_is(first->name, name)) { /* both Id and id may exist */
@@ -71,9 +81,8 @@ static TraceColumn *column_of(Tracer *tracer, LineageNode *node, const char *nam
     void **place = map_place(tracer->arena, columns, key, strlen(key));
     if (!*place) {
         *place = NEW(tracer->arena, TraceColumn);
-        *(TraceColumn *)*place = (TraceColumn){
-            node, name,
-            text_join(tracer->arena, &(Strings){(const char *[]){node->label, name}, 2, 2}, ".")};
+        *(TraceColumn *)*place =
+            (TraceColumn){node, name, dotted(tracer->arena, node->label, name)};
     }
     return *place;
 }
@@ -135,8 +144,7 @@ static void step_upstream(Tracer *tracer, TraceColumn *column)
 
 static const char *reading_key(Tracer *tracer, const LineageNode *node, const char *column)
 {
-    return arena_printf(tracer->arena, "%s %s", node->id,
-                        column ? text_lower(tracer->arena, column) : "*");
+    return dotted(tracer->arena, node->id, column ? text_lower(tracer->arena, column) : "*");
 }
 
 static void index_inputs(Tracer *tracer, LineageNode *reader, const char *column,

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { MOST_BYTES = 1 << 20 };
+enum { MOST_BYTES = 1 << 20, ROWS_CHECKED = 10 };
 
 static Strings read_row(Arena *arena, const char **cursor, const char *delimiter)
 {
@@ -41,7 +41,7 @@ const char *seed_columns(Arena *arena, const ProjectIndex *index, const ProjectN
     if (length < 0)
         return fail_errno(arena, "cannot read %s", seed->path)->message;
     text[length] = '\0';
-    if (strlen(text) < (size_t)length)
+    if (strcspn(text, "\r\n") == strlen(text) && strlen(text) < (size_t)length)
         return arena_printf(arena, "%s is not UTF-8 text", seed->path);
     const char *at = text + (text_starts(text, "\xEF\xBB\xBF") ? 3 : 0);
     const char *delimiter = json_str(seed->config, "delimiter");
@@ -50,8 +50,10 @@ const char *seed_columns(Arena *arena, const ProjectIndex *index, const ProjectN
     if (header.count == 1 && strpbrk(header.items[0], ",;\t|"))
         return arena_printf(arena, "the first row of %s has no %s in it: set the seed's delimiter",
                             seed->path, delimiter);
-    if (!header.count || strings_have(&header, "") ||
-        read_row(&scratch, &at, delimiter).count > header.count)
+    bool names_all = header.count && !strings_have(&header, "");
+    for (size_t row = 0; names_all && row < ROWS_CHECKED; row++)
+        names_all = read_row(&scratch, &at, delimiter).count <= header.count;
+    if (!names_all)
         return arena_printf(arena, "%s does not begin with a header that names each column",
                             seed->path);
     *out = header;

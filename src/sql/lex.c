@@ -371,7 +371,8 @@ Tokens sql_lex(SqlText *text)
         doubt(&lexer, variable, "${");
     if (text_starts(lexer.at, "\xEF\xBB\xBF"))
         lexer.at += 3;
-    Tokens tokens = {0};
+    size_t room = strlen(text->sql) / 8 + 16;
+    Tokens tokens = {arena_alloc_raw(text->arena, room * sizeof(Token)), 0, room};
     for (skip_blanks(&lexer); *lexer.at && !text->error; skip_blanks(&lexer))
         PUSH(text->arena, &tokens, read_token(&lexer));
     pair_brackets(text, &tokens);

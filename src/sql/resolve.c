@@ -337,8 +337,9 @@ const char *sql_excerpt(Arena *arena, const char *adapter, const char *sql, SqlS
     size_t length = span.end - span.start;
     if (length <= most && !memchr(start, '\n', length) && !memchr(start, '*', length))
         return arena_strndup(arena, start, length);
-    Buf line = {.arena = arena};
-    SqlText text = {.arena = arena, .syntax = syntax_of(adapter), .sql = sql};
+    AUTO(arena_release) Arena scratch = {0};
+    Buf line = {.arena = &scratch};
+    SqlText text = {.arena = &scratch, .syntax = syntax_of(adapter), .sql = sql};
     size_t end = span.start;
     for (Token token = sql_token_at(&text, end);
          token.type != TOKEN_END && token.start < span.end && line.length <= most;
@@ -351,5 +352,5 @@ const char *sql_excerpt(Arena *arena, const char *adapter, const char *sql, SqlS
         buf_cut(&line, utf8_fit(line.data, line.length, most));
         buf_puts(&line, "...");
     }
-    return buf_text(&line);
+    return arena_strdup(arena, buf_text(&line));
 }

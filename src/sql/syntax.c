@@ -211,6 +211,8 @@ bool word_matches(const char *list, const char *word)
 
 bool word_is_reserved(const Syntax *syntax, const char *word)
 {
+    if (strchr(word, '_')) /* most names, and no keyword */
+        return false;
     return word_in(" as from select and when then on end case else null is where not or by group "
                    "join with in order distinct union all true false having limit except intersect "
                    "into using for ",

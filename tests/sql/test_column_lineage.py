@@ -261,7 +261,7 @@ def test_a_seeds_header_is_read_as_dbt_reads_it(wire, project, text, config):
     ("text", "cause"),
     [
         ("id;size\n1;2\n", "delimiter"),
-        ("A title\nid,size\n", "header"),
+        ("A title\nA note\nid,size\n", "header"),
         ("", "header"),
         ("i\0d\0", "UTF-8"),
     ],

@@ -54,21 +54,27 @@ static Error *find_starts(Call *call, Lineage *lineage, LineageNodes *starts)
     return NULL;
 }
 
+/* Without a copy, since a project has thousands of edges and their texts outlive the reply. */
+static void put_shared(JsonDoc *doc, Json *object, const char *key, const char *text)
+{
+    yyjson_mut_obj_add_val(doc, object, key,
+                           text ? yyjson_mut_str(doc, text) : yyjson_mut_null(doc));
+}
+
 static Json *edge_json(Call *call, const TraceEdge *edge, bool is_mention)
 {
     JsonDoc *doc = call->doc;
     Json *item = json_object(doc);
     const LineageNode *reader = edge->to->node;
-    json_put_str(doc, item, "from", edge->from->label);
+    put_shared(doc, item, "from", edge->from->label);
     if (is_mention) {
-        json_put_str(doc, item, "model", reader->label);
+        put_shared(doc, item, "model", reader->label);
     } else {
-        json_put_str(doc, item, "to", edge->to->label);
-        json_put_str(doc, item, "kind", kinds[edge->input.kind]);
-        json_put_str(doc, item, "expression",
-                     lineage_expression(call->arena, reader, &edge->input));
+        put_shared(doc, item, "to", edge->to->label);
+        put_shared(doc, item, "kind", kinds[edge->input.kind]);
+        put_shared(doc, item, "expression", lineage_expression(call->arena, reader, &edge->input));
     }
-    json_put_str(doc, item, "file", reader->file);
+    put_shared(doc, item, "file", reader->file);
     json_put(doc, item, "line", edge->input.line ? yyjson_mut_int(doc, edge->input.line) : NULL);
     return item;
 }
@@ -203,7 +209,8 @@ static const char *drawing(Call *call, const Trace *trace, const Json *lists)
         if (yyjson_mut_arr_size(list))
             json_put(call->doc, shown, key, json_copy(call->doc, list));
     if (yyjson_mut_obj_size(shown))
-        buf_printf(&tree.text, "\n%s", result_text(call->arena, shown));
+        buf_printf(&tree.text, "%s%s", tree.text.length ? "\n" : "",
+                   result_text(call->arena, shown));
     return terminal_safe(call->arena, buf_text(&tree.text));
 }
 
@@ -236,7 +243,8 @@ Error *tool_column_lineage(Call *call, Json **out)
                       ? "It reads no column: it is stored data, a constant or a count of rows."
                       : "No model reads it through ref() or source().");
     put_notes(call, *out);
-    if (call->door == DOOR_CLI && !arg(call, "limit") && !arg_int(call, "offset", 0))
+    if (call->door == DOOR_CLI && starts.count == 1 && !arg(call, "limit") &&
+        !arg_int(call, "offset", 0))
         call->display = drawing(call, &trace, lists);
     return NULL;
 }
