@@ -8,10 +8,9 @@
 #include "store/store.h"
 
 /* A target that is pointed at another database or schema is another place. */
-static const char *place_of(Arena *arena, const DbtSetup *setup)
+static const char *place_of(Arena *arena, const Project *project, const ProjectTarget *target)
 {
-    const ProjectTarget *target = setup->target;
-    const char *parts[] = {setup->project->dir,
+    const char *parts[] = {project->dir,
                            target->profile,
                            target->name,
                            target->adapter,
@@ -34,7 +33,7 @@ static bool is_never_built(const ProjectNode *node)
 
 /* Sources and ephemeral models have no build of their own, so they count as part of whatever
  * selects from them. */
-static const char *fingerprint_of(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
+const char *dbt_built_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
 {
     ProjectNodes parts = {0};
     Map seen = {0};
@@ -51,12 +50,12 @@ static const char *fingerprint_of(Arena *arena, const ProjectIndex *index, const
     return sha256_hex(arena, text.data, text.length);
 }
 
-static Error *read_recorded(Call *call, const DbtCommand *command, Map *recorded)
+Error *dbt_read_built(Call *call, const ProjectIndex *index, Map *recorded)
 {
     Json *rows = NULL;
-    if (store_exists())
+    if (index->target && store_exists())
         TRY(store_rows(call, &rows, "SELECT unique_id, fingerprint FROM dbt_built WHERE place = $1",
-                       place_of(call->arena, &command->setup)));
+                       place_of(call->arena, index->project, index->target)));
     EACH_ITEM (row, rows)
         map_put(call->arena, recorded, json_str(row, "unique_id"), json_str(row, "fingerprint"));
     return NULL;
@@ -110,14 +109,14 @@ Error *dbt_select_changed(Call *call, const DbtCommand *command, DbtSelection *s
     Arena *arena = call->arena;
     const ProjectIndex *index = command->index;
     Map recorded = {0};
-    TRY(read_recorded(call, command, &recorded));
+    TRY(dbt_read_built(call, index, &recorded));
     if (!recorded.count)
         return NULL;
     Vertices changed = {0};
     for (size_t i = 0; i < index->nodes.count; i++) {
         const ProjectNode *node = index->nodes.items[i];
         if (is_considered(command->request.verb, node) &&
-            !text_is(map_get(&recorded, node->id), fingerprint_of(arena, index, node)))
+            !text_is(map_get(&recorded, node->id), dbt_built_fingerprint(arena, index, node)))
             PUSH(arena, &changed, (Vertex)i);
     }
     /* What could not be read may have changed, and dbt will say what is wrong with it. */
@@ -138,7 +137,7 @@ Error *dbt_record_built(Call *call, const DbtCommand *command, unsigned kinds, c
     const Json *results = json_get(report, "nodes");
     if (!kinds || !json_items(results).left)
         return NULL;
-    const char *place = place_of(call->arena, &command->setup);
+    const char *place = place_of(call->arena, command->setup.project, command->setup.target);
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin(call, &txn));
     EACH_ITEM (result, results) {
@@ -148,7 +147,7 @@ Error *dbt_record_built(Call *call, const DbtCommand *command, unsigned kinds, c
             continue;
         if (text_is(status, "success") || text_is(status, "pass") || text_is(status, "warn"))
             TRY(store_exec(call, "REPLACE INTO dbt_built VALUES ($1, $2, $3)", place, node->id,
-                           fingerprint_of(call->arena, command->index, node)));
+                           dbt_built_fingerprint(call->arena, command->index, node)));
         else /* an empty fingerprint equals none */
             TRY(store_exec(call, "REPLACE INTO dbt_built VALUES ($1, $2, '')", place, node->id));
     }
@@ -161,5 +160,5 @@ Error *dbt_forget_lost_database(Call *call, const DbtCommand *command)
     if (!file || is_file(file) || !store_exists())
         return NULL;
     return store_exec(call, "DELETE FROM dbt_built WHERE place = $1",
-                      place_of(call->arena, &command->setup));
+                      place_of(call->arena, command->setup.project, command->setup.target));
 }

@@ -8,6 +8,11 @@ typedef struct {
     bool is_empty;
 } DbtSelection;
 
+/* By id, on the index's target: the fingerprint that was built, or "" if the last attempt failed or
+ * was skipped. */
+MUST_USE Error *dbt_read_built(Call *call, const ProjectIndex *index, Map *recorded);
+const char *dbt_built_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+
 /* Narrows the selection to the nodes that have changed, and their children. */
 MUST_USE Error *dbt_select_changed(Call *call, const DbtCommand *command, DbtSelection *selection);
 /* Remembers the report's successes among these kinds of node, and forgets their failures. */

@@ -1,6 +1,8 @@
 #include "dbt/command.h"
 
-#include <string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -211,6 +213,27 @@ static Error *index_files(Call *call, DbtCommand *command, unsigned *builds)
     }
     return project_index_with(call->arena, command->request.target,
                               json_members(vars).left ? vars : NULL, &command->index);
+}
+
+static void unlock(void *fd)
+{
+    fd_close(fd);
+}
+
+Error *dbt_lock_project(Call *call)
+{
+    FoundPath project;
+    TRY(project_locate(call->arena, &project));
+    int *fd = NEW(call->arena, int);
+    *fd = open(project.path, O_RDONLY | O_CLOEXEC);
+    arena_defer(call->arena, unlock, fd);
+    /* A file system without locks is no reason to refuse. */
+    while (flock(*fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        call_progress(call, 0, 0, "waiting for another dbt command");
+        TRY(call_check_cancelled(call));
+        clock_sleep(0.05);
+    }
+    return NULL;
 }
 
 Error *dbt_command_run(Call *call, DbtCommand *command, Json **report)

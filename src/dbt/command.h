@@ -31,6 +31,9 @@ typedef struct {
     bool has_results;          /* this invocation wrote its verb's file of results */
 } DbtCommand;
 
+/* Waits for other commands, those of other processes too, and keeps them out while the call's arena
+ * lasts. */
+MUST_USE Error *dbt_lock_project(Call *call);
 /* Checks the request. Runs nothing. */
 MUST_USE Error *dbt_command_prepare(Call *call, const DbtRequest *request, DbtCommand *out);
 /* The caller holds dbt's turn. That dbt failed is told by the report, and is no error. */

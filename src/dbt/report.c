@@ -180,7 +180,10 @@ static Verdict verdict_on_nothing(const Evidence *evidence, const char *label)
         return (Verdict){
             "nothing_to_do",
             arena_printf(arena, "Nothing was run: what has changed holds nothing for %s", label)};
-    if (!command->select.count)
+    size_t literal = 0;
+    for (size_t i = 0; i < command->select.count; i++)
+        literal += !compares_with_state(command->select.items[i]);
+    if (!literal)
         return (Verdict){"nothing_to_do",
                          arena_printf(arena, "Nothing was run: %s found nothing to do", label)};
     return (Verdict){"failed",

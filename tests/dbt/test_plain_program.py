@@ -162,8 +162,8 @@ def test_no_secret_is_in_any_reply_or_log(wire, shop, tmp_path):
     event("Note", f"careful: {secret}", "warn")
     event("LogStartLine", "start", node_info={"node_name": secret})
     Path("target").mkdir()
-    node = {"unique_id": "model.shop.orders", "status": "success", "message": secret}
-    Path("target/run_results.json").write_text(json.dumps({"results": [node | {"compiled_code": secret}]}))
+    node = dict(unique_id="model.shop.a", status="success", message=secret, compiled_code=secret)
+    Path("target/run_results.json").write_text(json.dumps({"results": [node]}))
     """
     env = StandIn(tmp_path, script).env | {"PW": "hunter-two", "MCP_DEBUG": "true"}
     server = wire(shop, env=env)
@@ -344,6 +344,29 @@ def test_asking_after_a_job_renews_its_time(wire, shop, tmp_path):
     assert "timed out" in wait_for(
         lambda: (reply := server.reply("dbt_job", job_id=job)).is_error and reply.text
     )
+
+
+def test_two_servers_take_turns(wire, shop, tmp_path):
+    dbt = StandIn(tmp_path, HANGS)
+    first, second = (wire(shop, "--wait", "0", env=dbt.env) for _ in range(2))
+    first.call("dbt_run")
+    wait_for(dbt.pids)
+    job = second.call("dbt_run")["job_id"]
+    wait_for(lambda: "another dbt command" in second.reply("dbt_job", job_id=job).text)
+    assert len(dbt.calls()) == 1
+    dbt.release()
+    wait_for(lambda: second.call("dbt_job", job_id=job)["status"] == "success")
+
+
+def test_a_dbt_that_lists_without_log_entries(wire, shop, tmp_path):
+    script = 'print("dbt 2.0.0"); print(json.dumps({"unique_id": "model.shop.orders"}))'
+    report = wire(shop, env=StandIn(tmp_path, script).env).call("dbt_command", command="ls")
+    assert report["nodes"] == [{"unique_id": "model.shop.orders", "status": "listed"}]
+
+
+def test_nothing_modified_is_no_error(wire, shop, tmp_path):
+    server = wire(shop, env=StandIn(tmp_path, "results()").env)
+    assert server.call("dbt_run", models="state:modified+")["status"] == "nothing_to_do"
 
 
 def test_the_switch_turns_the_toolset_off(wire, shop):

@@ -227,6 +227,21 @@ def test_the_worker_follows_its_installation(wire, shop, tmp_path):
     assert worker_of(server) is None
 
 
+def test_variables_as_clients_pass_them(wire, environment, shop):
+    home = write_files(
+        environment["HOME"], {".dbt/profiles.yml": (shop / "profiles.yml").read_text()}
+    )
+    (shop / "profiles.yml").unlink()
+    env = {"DBT_PROFILES_DIR": "~/.dbt", "DBT_TARGET_PATH": "out", "DBT_WARN_ERROR_OPTIONS": "all"}
+    server = wire(shop, env=env | {"DBT_LOG_LEVEL": "none", "DBT_TARGET": "dev"})
+    assert server.call("dbt_build", models="+stg_orders")["counts"]["success"] == 2
+    assert (shop / "out/run_results.json").exists() and not (shop / "target").exists()
+    assert [path.name for path in (home / ".dbt").iterdir()] == ["profiles.yml"]
+    write_files(shop, {"tests/warns.sql": "{{ config(severity='warn') }} select 1"})
+    assert "[fail] test.shop.warns" in server.error("dbt_test", models="warns")
+    assert "[fail] test.shop.warns" in server.error("dbt_command", command="retry")
+
+
 def test_a_wrapper_script_is_never_bypassed(wire, built_shop, tmp_path):
     wrapper = f'#!/bin/sh\necho wrapped\nexec {python_env("dbt")}/bin/dbt "$@"\n'
     server = wire(built_shop, env={"DBT_PATH": write_files(tmp_path, {"dbt": wrapper}) / "dbt"})

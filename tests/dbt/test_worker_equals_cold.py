@@ -24,6 +24,10 @@ VOLATILE = {
     *("created_at", "generated_at", "invocation_id", "invocation_started_at", "run_started_at"),
     *("_invocation_id", "user_id", "elapsed_time", "execution_time", "timing", "thread_id", "args"),
 }
+OTHERS = """
+sources: [{name: raw, tables: [{name: t, description: "{{ doc('note') }}"}]}]
+exposures: [{name: e, type: dashboard, owner: {name: Owner}, depends_on: ["ref('m0')"]}]
+"""
 
 
 class Project:
@@ -52,10 +56,14 @@ class Project:
         ]
         files = {
             "dbt_project.yml": f"name: p\nprofile: p\ntarget-path: state/target\n"
-            f"vars: {{offset: {self.offset}}}\nmodels: {{p: {{+materialized: {self.materialized}}}}}",
+            f"vars: {{offset: {self.offset}}}\n"
+            f"models: {{p: {{+materialized: {self.materialized}}}}}",
             "profiles.yml": f"p: {{target: dev, outputs: {{dev: {target}}}}}",
-            "macros/scale.sql": f"{{% macro scale(x) %}}{{{{ x }}}} * {self.factor}{{% endmacro %}}",
+            "macros/scale.sql": "{% macro scale(x) %}{{ x }} * " + f"{self.factor}{{% endmacro %}}",
             "models/schema.yml": json.dumps({"version": 2, "models": tests}),
+            "models/others.yml": OTHERS,
+            "models/notes.md": f"{{% docs note %}}Times {self.factor}.{{% enddocs %}}",
+            "models/off.sql": "{{ config(enabled=false) }} select 1",
         }
         if self.naming:
             macro = "{% macro generate_alias_name(name, node) %}x_{{ node.name }}{% endmacro %}"

@@ -25,9 +25,9 @@ def finished(name, status="success"):
 
 def results(*nodes, invocation=None):
     entries = [{"unique_id": id, "status": status} for id, status in nodes]
-    metadata = {"invocation_id": invocation or str(os.getpid())}
+    document = {"metadata": {"invocation_id": invocation or str(os.getpid())}, "results": entries}
     os.makedirs("target", exist_ok=True)
-    Path("target/run_results.json").write_text(json.dumps({"metadata": metadata, "results": entries}))
+    Path("target/run_results.json").write_text(json.dumps(document))
 
 def hang():
     child = subprocess.Popen(["sleep", "600"])

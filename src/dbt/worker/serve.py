@@ -29,6 +29,10 @@ def installation() -> list[int]:
     return [os.stat(folder).st_mtime_ns for folder in sys.path[1:] if os.path.isdir(folder)]
 
 
+def is_forkable() -> bool:
+    return threading.active_count() == 1
+
+
 def exit_code_of(work: Callable[[], object]) -> int:
     try:
         work()
@@ -107,13 +111,14 @@ class Worker:
         self.settle()
 
     def serve(self, target_dir: Path, place: list[str]) -> None:
+        if not is_forkable():
+            sys.exit("importing dbt has started a thread")
         gc.freeze()
         self.channel.send("ready")
         self.rehearse(target_dir, place)
         while command := self.channel.receive():
             # Ending without "started" has plumbline start another worker.
-            is_forkable = threading.active_count() == 1
-            if installation() != self.installed or not is_forkable or not self.scratch.is_dir():
+            if installation() != self.installed or not is_forkable() or not self.scratch.is_dir():
                 return
             self.run(command)
 

@@ -62,7 +62,8 @@ static Error *run_command(Call *call, const Json *input, Json **out)
     call_progress(call, 0, 0, "waiting for its turn");
     const char *job =
         arena_printf(call->arena, "dbt %s (job %s)", request.verb->name, job_id(job_of(call)));
-    Error *cancelled = turn_for_dbt(call, job, &turn);
+    Error *cancelled = dbt_lock_project(call);
+    cancelled = cancelled ? cancelled : turn_for_dbt(call, job, &turn);
     /* Again, since the profile and the last command may have changed during the wait. */
     DbtCommand command;
     TRY(dbt_command_prepare(call, &request, &command));

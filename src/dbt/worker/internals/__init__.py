@@ -11,9 +11,10 @@ from pathlib import Path
 from dbt.cli.main import cli
 
 from ..channel import Channel
-from . import adapters, artifacts, events, graph, guard, jinja, lessons, parsing
+from . import artifacts, contexts, events, graph, guard, jinja, lessons, parsing, setup, validation
 
 TASKS = ("build", "compile", "list", "run", "seed", "snapshot", "test")
+SHORTCUTS = (artifacts, contexts, events, graph, jinja, lessons, parsing, setup, validation)
 
 
 class WarmDbt:
@@ -22,7 +23,7 @@ class WarmDbt:
         self.scratch = scratch
         for module in (f"dbt.adapters.{adapter}", *(f"dbt.task.{task}" for task in TASKS)):
             importlib.import_module(module)
-        for shortcuts in (adapters, artifacts, events, graph, jinja, lessons, parsing):
+        for shortcuts in SHORTCUTS:
             shortcuts.install()
 
     def run(self, args: list[str], guarding: str, channel: Channel) -> None:
@@ -44,11 +45,8 @@ class WarmDbt:
 
     def invoke(self, args: list[str]) -> None:
         sys.argv = [self.program, *args]
-        try:
-            with lessons.recorded(self.scratch / "lessons"), artifacts.written_once():
-                cli()
-        finally:
-            sys.stdout.flush()
+        with lessons.recorded(self.scratch / "lessons"), artifacts.written_once():
+            cli()
 
     def learn(self) -> bool:
         """In the parent. True if that left much garbage."""

@@ -80,6 +80,16 @@ def is_as_known(key: str, entry: object) -> bool:
         return False
 
 
+def can_wait(manifest: Any) -> bool:
+    """--state and hooks may read the file, and other commands may stop with nodes half compiled."""
+    flags = get_flags()
+    return (
+        flags.WHICH in ("build", "run", "seed", "snapshot", "test")
+        and not (flags.STATE or flags.DEFER_STATE)
+        and not any(key.startswith("operation.") for key in manifest.nodes)
+    )
+
+
 @contextlib.contextmanager
 def written_once() -> Iterator[None]:
     """dbt writes the manifest after parsing, and again over it after running. The first write is
@@ -88,11 +98,10 @@ def written_once() -> Iterator[None]:
     put_off: list[Callable[[], None]] = []
 
     def write_later(manifest: Any, target_path: str) -> None:
-        flags = get_flags()
-        if flags.STATE or flags.DEFER_STATE:  # which may be this very file
-            write(manifest, target_path)
-        else:
+        if can_wait(manifest):
             put_off.append(lambda: write(manifest, target_path))
+        else:
+            write(manifest, target_path)
 
     run = GraphRunnableTask.run
 

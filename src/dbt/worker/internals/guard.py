@@ -1,4 +1,4 @@
-"""Compiling for plumbline's own ends must change nothing, and a caller's Jinja must learn no secret.
+"""A private compile must change nothing, and a caller's Jinja must learn no secret.
 
 Installed only in the child that needs it.
 """

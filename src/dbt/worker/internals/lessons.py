@@ -5,7 +5,6 @@ result. None of them depends on the project's state or opens a connection.
 """
 
 import contextlib
-import functools
 import importlib
 import os
 import pickle
@@ -50,14 +49,14 @@ def install() -> None:
     dataclass_schema.build_json_schema = build_json_schema_noting
 
 
-@functools.cache
 def is_safe_to_import(module: str) -> bool:
     """Only dbt and what it stands on. A driver or a Python model's library may start threads or
     read its configuration when it is imported, and the user's own modules change."""
     package = module.partition(".")[0]
     stands_on = ("agate", "babel", "jinja2", "networkx", "pytz", "sqlparse", "duckdb")
     in_stdlib = package in getattr(sys, "stdlib_module_names", ())
-    return in_stdlib or package in ("dbt", "dbt_common", *stands_on)
+    is_ours = package in ("dbt", "dbt_common", *stands_on) and ".plugins" not in module
+    return in_stdlib or is_ours
 
 
 @contextlib.contextmanager

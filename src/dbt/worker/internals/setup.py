@@ -1,9 +1,10 @@
-"""What setting up an adapter costs, without need."""
+"""What setting up plugins and an adapter costs, without need."""
 
 import inspect
 import threading
 
 from dbt.mp_context import get_mp_context
+from dbt.plugins.manager import PluginManager
 from dbt_common import behavior_flags
 
 
@@ -16,6 +17,8 @@ def calling_module() -> str:
 
 
 def install() -> None:
+    plugins = PluginManager.get_prefixed_modules()  # the worker ends if a package is installed
+    PluginManager.get_prefixed_modules = staticmethod(lambda: plugins)
     behavior_flags.BehaviorFlagRendered._default_source = staticmethod(calling_module)
     # Adapters lock their threads with a semaphore meant for processes. Making one starts a second
     # Python to track it, and a fork leaks it.
