@@ -1,4 +1,5 @@
-/* The tasks extension: a task is a job that a tool's result names in `job_id`. */
+/* The tasks extension. A task is a running job that a tool's result names in `job_id`. Its result
+ * is that of the tool, in the same toolset, which takes a `job_id`. */
 #include "base/clock.h"
 #include "base/job.h"
 #include "mcp/methods.h"
@@ -36,7 +37,10 @@ Json *task_for(Request *request, const Json *answer)
     if (!id || json_get(request->call.args, "job_id") || !takes_tasks(request) ||
         job_find(&request->call, id, &job))
         return NULL;
-    Json *task = task_json(request, job, job_status(job, &request->arena));
+    JobStatus status = job_status(job, &request->arena);
+    if (status.state != JOB_WORKING)
+        return NULL;
+    Json *task = task_json(request, job, status);
     json_put_str(request->call.doc, task, "resultType", "task");
     return task;
 }
@@ -54,6 +58,23 @@ static Error *find_task(Request *request, Job **job)
     return job_find(&request->call, id, job);
 }
 
+static Error *follow_job(Request *request, Job *job, const char *operation, Json **answer)
+{
+    const Tools *tools = &request_catalog(request)->tools;
+    const Tool *starter = tools_find(tools, operation);
+    for (size_t i = 0; starter && i < tools->count; i++) {
+        const Tool *tool = &tools->items[i];
+        if (tool->toolset != starter->toolset ||
+            !json_get(json_get(tool->input, "properties"), "job_id"))
+            continue;
+        Json *arguments = json_object(request->call.doc);
+        json_put_str(request->call.doc, arguments, "job_id", job_id(job));
+        TRY(tool_bind(&request->call, tool, arguments));
+        return tool_call(&request->call, answer);
+    }
+    return fail(&request->arena, ERR_NOT_FOUND, "job %s is no task", job_id(job));
+}
+
 Error *get_task(Request *request, Json **result)
 {
     Job *job;
@@ -63,8 +84,7 @@ Error *get_task(Request *request, Json **result)
     if (status.state == JOB_WORKING || status.state == JOB_CANCELLED)
         return NULL;
     Json *answer = NULL;
-    request->call.tool = tools_find(&request_catalog(request)->tools, status.operation);
-    Error *error = job_result(job, &request->call, &answer);
+    Error *error = follow_job(request, job, status.operation, &answer);
     json_put(request->call.doc, *result, "result", tool_reply(request, answer, error));
     return NULL;
 }

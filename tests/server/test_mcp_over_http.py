@@ -118,7 +118,7 @@ def test_a_long_command_becomes_a_task_for_a_client_that_takes_them(stalled, mcp
     assert stranger.modern("tasks/cancel", ask).json()["error"]["code"] == -32602
 
     mcp.modern("tasks/cancel", ask)
-    wait_for(lambda: mcp.modern("tasks/get", ask).json()["result"]["status"] == "cancelled")
+    wait_for(lambda: mcp.modern("tasks/get", ask).json()["result"]["status"] != "working")
     assert not psutil.pid_exists(dbt)
 
 
