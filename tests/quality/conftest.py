@@ -1,4 +1,5 @@
 import pytest
+
 from quality.workbench import ORDERS, Suite
 
 

@@ -143,7 +143,9 @@ class Objects:
             "expectation_type": "monitor:schema_drift",
             "type": "file",
             "config": {"root": str(self.team.folder / "drop")},
-            "target": {"path": "orders.csv"} if TOOLS[operation].toolset == "admin" else "nowhere",
+            "target": {"path": "orders.csv"}
+            if TOOLS[operation].toolset == "admin"
+            else str(self.team.folder / "target"),
             "cron": "0 0 29 2 *",
             "checks": [],
             "pii_columns": [],
@@ -364,6 +366,5 @@ def test_a_remote_caller_names_no_file_outside_a_root(team, cli, orders, environ
     assert root.refusal("create_connection", **fields, **home) == "connection_config_invalid"
     database = {"type": "postgres", "config": {"host": "127.0.0.1", "user": "a"}}
     assert (
-        root.refusal("create_connection", **fields, **database, secret_variable="HOME")
-        == "forbidden"
+        root.refusal("create_connection", **fields, **database, secret_variable="HOME") == "refused"
     )

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from quality.workbench import LOCAL, check, not_null
 
 from harness import free_port
+from quality.workbench import LOCAL, check, not_null
 
 SECRET = "synthetic-credential-0001"
 

@@ -1,8 +1,11 @@
+import gzip
 import json
 import uuid
 from datetime import datetime, timezone
 
 import pytest
+
+from harness import shared, write_files
 from quality.workbench import await_status, not_null
 
 pytestmark = pytest.mark.slow
@@ -140,3 +143,21 @@ def test_the_four_canonical_questions(connect, cli, built_shop):
     cli("poll_pipelines", "--json").json()
     (pipeline,) = client.call("get_pipeline_status", status="failed")["pipeline_runs"]
     assert "unique_customers_customer_id" in pipeline["failure_reason"]
+
+
+@pytest.mark.parametrize("name", ["failed-tests-snowflake-v12", "jaffle-duckdb-v12"])
+def test_public_results_are_counted_as_dbt_wrote_them(connect, tmp_path, name):
+    """The second set's results are those of `docs generate`, which ran no test."""
+    files = {
+        f"target/{path.stem}": gzip.decompress(path.read_bytes()).decode()
+        for path in shared(f"artifacts/{name}").glob("*.json.gz")
+    }
+    write_files(tmp_path, files | {"dbt_project.yml": "name: public\n"})
+    results = json.loads(files["target/run_results.json"])
+    tests = [r["status"] for r in results["results"] if "test" in r["unique_id"].split(".")[0]]
+    ran = [] if results["args"]["which"] == "generate" else tests
+    client = connect(tmp_path)
+    runs = client.call("list_runs", limit=200)["runs"]
+    assert sum(r["checks_total"] + r["error_count"] + r["skip_count"] for r in runs) == len(ran)
+    assert client.call("list_incidents")["total"] == ran.count("fail") + ran.count("warn")
+    assert client.call("list_assets")["total"] > 0

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from quality.workbench import at_most, check, query
 
 PLANTED = "planted.person@example.com"

@@ -1,8 +1,18 @@
 import random
 from datetime import datetime, timedelta, timezone
 
-from quality.workbench import ENDLESS, MENDED, NOBODY, ORDERS
-from quality.workbench import at_most, await_status, check, in_store, not_null, query
+from quality.workbench import (
+    ENDLESS,
+    MENDED,
+    NOBODY,
+    ORDERS,
+    at_most,
+    await_status,
+    check,
+    in_store,
+    not_null,
+    query,
+)
 
 
 def test_scores_follow_the_formula_and_errors_stand_beside_them(client, suite_of):

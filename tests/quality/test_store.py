@@ -10,9 +10,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from quality.workbench import ENDLESS, LOCAL, Suite, await_status, in_store, not_null, query
-
 from harness import PLUMBLINE
+from quality.workbench import ENDLESS, LOCAL, Suite, await_status, in_store, not_null, query
 
 
 def test_each_project_has_a_private_store_made_at_first_use(cli, shop, tmp_path):

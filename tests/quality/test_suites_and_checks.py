@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from quality.workbench import LOCAL, NOBODY, at_most, check, not_null
 
 from harness import ROOT, wait_for
+from quality.workbench import LOCAL, NOBODY, at_most, check, not_null
 
 
 def test_an_imported_suite_runs_once_it_has_a_target(client, orders):
