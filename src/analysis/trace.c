@@ -19,16 +19,21 @@ typedef struct {
     Map reach, gaps, expanded;
     Map readings; /* by "id column" */
     VEC(TraceColumn *) queue;
+    const LineageNode *recent_node; /* runs of columns share one */
+    TraceReach *recent_reach;
 } Tracer;
 
 static TraceReach *reach_of(Tracer *tracer, const LineageNode *node)
 {
+    if (node == tracer->recent_node)
+        return tracer->recent_reach;
     void **place = map_place(tracer->arena, &tracer->reach, node->id, strlen(node->id));
     if (!*place) {
         *place = NEW(tracer->arena, TraceReach);
         ((TraceReach *)*place)->through = THROUGH_NOTHING;
     }
-    return *place;
+    tracer->recent_node = node;
+    return tracer->recent_reach = *place;
 }
 
 static void touch(Tracer *tracer, const LineageNode *node, Through through)
@@ -315,6 +320,8 @@ Error *trace_columns(Call *call, Lineage *lineage, const LineageNodes *starts, c
         TRY(add_starts(&tracer, starts->items[i], column));
         if (down && !column && starts->items[i]->open)
             add_shown_starts(&tracer, starts->items[i]);
+        for (size_t j = 0; down && !column && j < starts->items[i]->children.count; j++)
+            touch(&tracer, starts->items[i]->children.items[j], THROUGH_ROWS);
     }
     for (size_t i = 0; i < tracer.queue.count; i++) {
         TraceColumn *next = tracer.queue.items[i];

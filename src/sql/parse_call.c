@@ -79,7 +79,7 @@ Ast *parse_type(Parser *parser)
 
 Ast *parse_order(Parser *parser)
 {
-    Ast *order = node_open(parser, AST_ORDER, NULL);
+    Ast *order = node_after_words(parser, AST_ORDER);
     do {
         if (at_pair(parser, "all", "(") || !keep_any(parser, order, " all "))
             node_add(order, parse_expression(parser));

@@ -128,7 +128,7 @@ Ast *parse_star(Parser *parser, Ast *qualifier)
 
 Ast *parse_group_by(Parser *parser)
 {
-    Ast *group_by = node_open(parser, AST_GROUP_BY, NULL);
+    Ast *group_by = node_after_words(parser, AST_GROUP_BY);
     if (take(parser, "all")) {
         group_by->key = "all";
         return group_by;

@@ -128,6 +128,14 @@ Ast *node_open(Parser *parser, AstKind kind, const char *key)
     return node;
 }
 
+Ast *node_after_words(Parser *parser, AstKind kind)
+{
+    Ast *node = node_open(parser, kind, NULL);
+    if (parser->token - parser->tokens >= 2)
+        node->start = parser->token[-2].start;
+    return node;
+}
+
 Ast *node_close(Parser *parser, Ast *node)
 {
     if (parser->token > parser->tokens)

@@ -48,6 +48,7 @@ void descend(Parser *parser);
 Ast *ascend(Parser *parser, Ast *node);
 
 Ast *node_open(Parser *parser, AstKind kind, const char *key);
+Ast *node_after_words(Parser *parser, AstKind kind); /* it starts at the two just taken */
 Ast *node_close(Parser *parser, Ast *node);
 Ast *node_add(Ast *parent, Ast *child); /* gives the child */
 Ast *node_around(Parser *parser, AstKind kind, Ast *child);

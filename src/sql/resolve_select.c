@@ -124,7 +124,8 @@ void resolve_item(Resolver *resolver, Scope *scope, const Ast *item, Rows *out)
 }
 
 /* A number in GROUP BY or ORDER BY is a place in the select list. */
-static void add_key(Resolver *resolver, Scope *scope, const Ast *key, Value *rows)
+static void add_key(Resolver *resolver, Scope *scope, const Ast *clause, const Ast *key,
+                    Value *rows)
 {
     int64_t number = 0;
     const Rows *output = scope->output;
@@ -138,7 +139,7 @@ static void add_key(Resolver *resolver, Scope *scope, const Ast *key, Value *row
         add_fault(resolver, NULL, key, NULL, "the select list has no column number %s", key->key);
     else
         value_add(resolver, rows, output->fields.items[number - 1].value, FLOW_CONDITION,
-                  key->start, span_of(key));
+                  key->start, span_of(clause));
 }
 
 void resolve_order(Resolver *resolver, Scope *scope, const Ast *query)
@@ -151,7 +152,7 @@ void resolve_order(Resolver *resolver, Scope *scope, const Ast *query)
     EACH_CHILD (order, query)
         if (order->kind == AST_ORDER)
             EACH_CHILD (key, order)
-                add_key(resolver, scope, key, picks_rows ? rows : &unused);
+                add_key(resolver, scope, order, key, picks_rows ? rows : &unused);
     if (limit)
         resolve_into(resolver, scope, limit, rows, FLOW_CONDITION);
     value_settle(resolver, rows);
@@ -192,7 +193,7 @@ static void resolve_clause(Resolver *resolver, Scope *scope, const Ast *clause)
     } else if (clause->kind == AST_GROUP_BY || clause->kind == AST_DISTINCT) {
         rows->hash = hash_mix(rows->hash, clause->kind);
         EACH_CHILD (key, clause)
-            add_key(resolver, scope, key, rows);
+            add_key(resolver, scope, clause, key, rows);
         if (clause->kind == AST_DISTINCT && !clause->first)
             value_add_fields(resolver, rows, scope->output, FLOW_CONDITION, span_of(clause));
     }

@@ -31,7 +31,7 @@ select order_id,
         as total
 from payments
 where payment_id > 0
-group by order_id
+group by 1
 """,
     "models/report.sql": "select total as revenue, 1 as one from {{ ref('orders') }}",
     "models/schema.yml": """models:
@@ -74,7 +74,7 @@ def test_upstream_leads_to_the_seed_with_lines_of_the_files(connect, project):
         ("orders.total", "report.revenue", "copy", "total", 1),
         ("stg_payments.amount", "orders.total", "derived", "sum(amount)", 7),
         ("stg_payments.payment_id", "orders.total", "condition", "payment_id > 0", 10),
-        ("stg_payments.order_id", "orders.total", "condition", "order_id", 11),
+        ("stg_payments.order_id", "orders.total", "condition", "group by 1", 11),
         ("raw_payments.amount", "stg_payments.amount", "derived", "amount / 100", 6),
     ]
     assert result["edges"][1]["file"] == "models/orders.sql"
@@ -275,6 +275,12 @@ def test_a_cycle_of_refs_ends(wire, project):
     files = {f"models/{a}.sql": f"select id from {{{{ ref('{b}') }}}}" for a, b in ("ab", "ba")}
     result = wire(project(files)).call("column_lineage", model="a", column="id")
     assert edges(result) == [("b.id", "a.id"), ("a.id", "b.id")]
+
+
+def test_a_whole_model_affects_a_reader_that_only_counts_its_rows(wire, project):
+    files = SHOP | {"models/report.sql": "select count(*) as orders from {{ ref('orders') }}"}
+    result = wire(project(files)).call("column_lineage", model="orders", direction="downstream")
+    assert effects(result["exposures"]) == {("board", "rows")}
 
 
 def test_unknown_names_come_with_the_nearest(wire, project):

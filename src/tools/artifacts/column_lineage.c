@@ -241,7 +241,7 @@ Error *tool_column_lineage(Call *call, Json **out)
         call_note(call, "%s",
                   trace.direction == GRAPH_UPSTREAM
                       ? "It reads no column: it is stored data, a constant or a count of rows."
-                      : "No model reads it through ref() or source().");
+                      : "No model that reads it through ref() or source() uses its values.");
     put_notes(call, *out);
     if (call->door == DOOR_CLI && starts.count == 1 && !arg(call, "limit") &&
         !arg_int(call, "offset", 0))
