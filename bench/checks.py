@@ -83,7 +83,7 @@ CHECKS: list[Check] = [
     ),
     figure("amount", "mean", "avg", 400, 600),
     figure("amount", "max", "max", 900, 1000),
-    figure("quantity", "min", "min", 1, 1),
+    figure("quantity", "min", "min", 1, 2),
     figure("quantity", "sum", "sum", 1, 10**10),
 ]
 

@@ -53,6 +53,7 @@ static const char *examples(Arena *arena, const Json *sample)
     EACH_MEMBER (key, list, sample)
         EACH_ITEM (value, list)
             if (shown.count < EXAMPLES_SHOWN && !yyjson_mut_is_null(value) &&
+                !text_is(yyjson_mut_get_str(value), REDACTED) &&
                 !strings_have(&shown, json_text(arena, value)))
                 PUSH(arena, &shown, json_text(arena, value));
     return shown.count ? arena_printf(arena, ", such as %s", text_join(arena, &shown, ", ")) : "";

@@ -530,3 +530,64 @@ def test_a_run_has_a_time_limit(data, cli):
     )
     done = cli("check", "t", "--suite", suite, "--suite-timeout", 1, env={"DUCKDB_PATH": data.path})
     assert (done.returncode, "1 s" in done.stderr) == (2, True), done.stderr
+
+
+def test_accents_match_in_either_form(data):
+    data.column("varchar", "Caf\u00e9", "Cafe\u0301")
+    for member in ("Caf\u00e9", "Cafe\u0301"):
+        assert (
+            data.one("values_to_not_be_in_set", column="x", value_set=[member])["metric_value"]
+            == 100
+        )
+
+
+def test_a_short_year_is_no_date(data):
+    data.column("varchar", "01/02/24")
+    result = data.one("values_to_be_between", column="x", max_value="2020-01-01")
+    assert (result["status"], "ISO 8601" in result["observed_value"]["error"]) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "other"),
+    [
+        ("enum('a', 'b')", "a", "z"),
+        ("uuid", "00000000-0000-4000-8000-000000000001", "z"),
+        ("hugeint", str(10**30), 1),
+        ("ubigint", str(2**64 - 1), -1),
+        ("tinyint", 1, 10**20),
+        ("decimal(38, 30)", 0.1, 10**6),
+        ("float", 1.1, 1e300),
+        ("boolean", True, "z"),
+        ("time", "10:00:00", "11:00"),
+        ("timestamp_ns", "2024-01-01T10:00:00", "z"),
+        ("json", '{"a": 1}', "[]"),
+        ("int[]", "[1, 2]", "z"),
+        ("blob", "a", "z"),
+    ],
+)
+def test_every_type_of_column(data, kind, value, other):
+    data.column(kind, value, value, None)
+    checks = [
+        data.check("values_to_be_in_set", column="x", value_set=[value, other]),
+        data.check("values_to_be_in_set", column="x", value_set=[other]),
+        data.check("values_to_be_unique", column="x"),
+        data.check("unique_value_count_to_be_between", column="x", min_value=1, max_value=1),
+    ]
+    reply = data.run(checks)
+    assert statuses(reply) == ["pass", "fail", "fail", "pass"], reply
+    assert data.run([])["profile"][0]["distinct_count"] == 1
+
+
+def test_long_lists(data):
+    data.execute("create table t as select i as a_id, i as b_id from range(3001) r(i)")
+    data.execute("insert into t values (null, 1), (2, null), (null, 2)")
+    pairs = [[i, i] for i in range(3000)] + [[None, 1], [2, None], ["x", 2]]
+    names = {"column_A": "a_id", "column_B": "b_id"}
+    values, paired = data.run(
+        [
+            data.check("values_to_be_in_set", column="a_id", value_set=[*range(3000)]),
+            data.check("pair_values_to_be_in_set", **names, value_pairs_set=pairs),
+        ]
+    )["checks"]
+    assert unexpected(values) == [3000]
+    assert unexpected(paired) == [{"a_id": 3000, "b_id": 3000}, {"a_id": None, "b_id": 2}]

@@ -244,10 +244,13 @@ Error *judge_divergence(Trial *trial)
     Json *weight = NULL;
     if (json_get(partition, "bins"))
         TRY(add_bins(trial, partition, &sum));
-    EACH_ITEM (value, json_get(partition, "values"))
-        if (json_next_item(&weights, &weight) && !yyjson_mut_is_null(value))
-            add_part(trial, field_equals(trial, trial->fields.items[0], value), cell_number(weight),
-                     &sum);
+    ValueSet set = value_set(trial, trial->fields.items[0], json_get(partition, "values"));
+    EACH_ITEM (value, json_get(partition, "values")) {
+        const Sql *literal = set_literal(trial, &set, value);
+        if (json_next_item(&weights, &weight) && literal)
+            add_part(trial, SQL(trial->arena, "{} = {}", set.field.value, literal),
+                     cell_number(weight), &sum);
+    }
     TRY(scan_ready(trial->scan));
     /* A value to which the partition gives no weight is infinitely surprising. */
     double divergence = sum.rows > 0 && sum.covered == sum.rows ? sum.divergence : INFINITY;

@@ -157,7 +157,7 @@ static bool would_change_in_spreadsheet(const char *text)
     return *start && strchr("=+-@\t\r\n", *start);
 }
 
-static void put_cell(Buf *line, Arena *scratch, const char *text)
+void spreadsheet_put_cell(Buf *line, Arena *scratch, const char *text)
 {
     if (line->length)
         buf_putc(line, ',');
@@ -183,10 +183,10 @@ Error *export_open(Target *target, const char *path, Export *out)
     TRY(folder_create(arena, path_parent(arena, path)));
     TRY(stream_open(arena, path, "wbe", &out->file));
     (void)fputs("\ufeff", out->file); /* or Excel reads it in the local code page */
-    put_cell(&out->line, arena, "failed_check");
+    spreadsheet_put_cell(&out->line, arena, "failed_check");
     for (size_t i = 0; i < out->source->fields.count; i++)
-        put_cell(&out->line, arena, out->source->fields.items[i].name);
-    put_cell(&out->line, arena, "other_values");
+        spreadsheet_put_cell(&out->line, arena, out->source->fields.items[i].name);
+    spreadsheet_put_cell(&out->line, arena, "other_values");
     end_line(out);
     return NULL;
 }
@@ -201,13 +201,15 @@ static void export_row(void *context, JsonDoc *scratch, Json *row)
     const ExportedCheck *exported = context;
     Export *export = exported->export;
     Arena *arena = json_arena(scratch);
-    put_cell(&export->line, arena, exported->check);
+    spreadsheet_put_cell(&export->line, arena, exported->check);
     for (size_t i = 0; i < export->source->fields.count; i++) {
         Json *value = yyjson_mut_obj_remove_key(row, export->source->fields.items[i].name);
-        put_cell(&export->line, arena,
-                 value && !yyjson_mut_is_null(value) ? scalar_text(arena, value) : NULL);
+        spreadsheet_put_cell(&export->line, arena,
+                             value && !yyjson_mut_is_null(value) ? scalar_text(arena, value)
+                                                                 : NULL);
     }
-    put_cell(&export->line, arena, yyjson_mut_obj_size(row) ? json_text(arena, row) : NULL);
+    spreadsheet_put_cell(&export->line, arena,
+                         yyjson_mut_obj_size(row) ? json_text(arena, row) : NULL);
     end_line(export);
 }
 

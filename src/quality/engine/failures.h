@@ -9,6 +9,9 @@ MUST_USE Error *failures_count(Trial *trial, double *out);
 /* Adds the lists to the trial's sample. `identifier` may be NULL. */
 MUST_USE Error *failures_sample(Trial *trial, const char *identifier);
 
+/* Appends a cell to a line of CSV so that a spreadsheet keeps it as text. NULL is an empty one. */
+void spreadsheet_put_cell(Buf *line, Arena *scratch, const char *text);
+
 /* A CSV file with the check's name, the target's columns, and any others as JSON. */
 typedef struct {
     const char *path;

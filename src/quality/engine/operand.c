@@ -135,6 +135,18 @@ static const Sql *moment_literal(Trial *trial, TypeKind kind, const Json *value)
                sql_string(trial->arena, buf_text(&text)));
 }
 
+static const Sql *number_literal(Arena *arena, const Field *field, const char *text)
+{
+    if (!number_key(arena, text))
+        return NULL;
+    /* In 32 bits, 1.1 is not the 1.1 of a double. */
+    bool narrow = text_is_nocase(field->type, "float") || text_is_nocase(field->type, "real");
+    return narrow && isnormal(strtof(text, NULL))
+               ? SQL(arena, "CAST({} AS {})", sql_trusted(arena, text),
+                     sql_trusted(arena, field->type))
+               : SQL(arena, "({})", sql_trusted(arena, text));
+}
+
 const Sql *field_literal(Trial *trial, const Field *field, const Json *value)
 {
     Arena *arena = trial->arena;
@@ -144,7 +156,7 @@ const Sql *field_literal(Trial *trial, const Field *field, const Json *value)
         return NULL;
     const char *text = scalar_text(arena, value);
     if (kind_is_number(field->kind))
-        return number_key(arena, text) ? SQL(arena, "({})", sql_trusted(arena, text)) : NULL;
+        return number_literal(arena, field, text);
     if (field->kind != TYPE_BOOLEAN)
         return sql_string(arena, text);
     if (text_is_nocase(text, "true") || text_is(text, "1"))
@@ -212,13 +224,24 @@ static Field field_facing_members(Trial *trial, Field field, const Json *values)
                : field;
 }
 
+const Sql *set_literal(Trial *trial, const ValueSet *set, const Json *value)
+{
+    const Sql *literal = field_literal(trial, &set->field, value);
+    return literal && set->accented ? SAY(trial, "composed", literal) : literal;
+}
+
 ValueSet value_set(Trial *trial, Field field, const Json *values)
 {
     Arena *arena = trial->arena;
     ValueSet set = {field_facing_members(trial, field, values), .all_fit = true};
     Map seen = {0};
+    /* An accent is one character or two, by the system that typed it. */
+    const char *spelt = json_text(arena, values);
+    set.accented = set.field.kind == TYPE_TEXT && utf8_count(spelt, strlen(spelt)) < strlen(spelt);
+    if (set.accented)
+        set.field.value = SAY(trial, "composed", set.field.value);
     EACH_ITEM (value, values) {
-        const Sql *literal = field_literal(trial, &set.field, value);
+        const Sql *literal = set_literal(trial, &set, value);
         set.all_fit &= literal || yyjson_mut_is_null(value);
         if (literal && map_add(arena, &seen,
                                kind_is_number(set.field.kind)
@@ -230,15 +253,6 @@ ValueSet value_set(Trial *trial, Field field, const Json *values)
                     ? SQL(arena, "{} IN ({})", set.field.value, SQL_JOIN(arena, ", ", &set.members))
                     : SQL(arena, "FALSE");
     return set;
-}
-
-const Sql *field_equals(Trial *trial, Field field, const Json *value)
-{
-    if (yyjson_mut_is_null((Json *)value))
-        return SQL(trial->arena, "{} IS NULL", field.value);
-    Json *alone = json_array(trial->doc);
-    json_add(alone, json_copy(trial->doc, value));
-    return value_set(trial, field, alone).holds;
 }
 
 const Sql *both(Arena *arena, const Sql *left, const Sql *right)

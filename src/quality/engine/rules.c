@@ -162,15 +162,41 @@ Error *rule_pair(Trial *trial, const Sql **expected)
     return NULL;
 }
 
+static ValueSet side_of_pairs(Trial *trial, size_t side)
+{
+    Json *values = json_array(trial->doc);
+    EACH_ITEM (pair, json_get(trial->config, "value_pairs_set"))
+        json_add(values, json_copy(trial->doc, json_at(pair, side)));
+    return value_set(trial, trial->fields.items[side], values);
+}
+
+/* One list for each way that a pair can have nulls: planners choke on a long chain of ORs. */
 Error *rule_pair_in_set(Trial *trial, const Sql **expected)
 {
-    SqlList tests = {0};
-    PUSH(trial->arena, &tests, SQL(trial->arena, "FALSE"));
-    EACH_ITEM (pair, json_get(trial->config, "value_pairs_set"))
-        PUSH(trial->arena, &tests,
-             both(trial->arena, field_equals(trial, trial->fields.items[0], json_at(pair, 0)),
-                  field_equals(trial, trial->fields.items[1], json_at(pair, 1))));
-    *expected = or_false(trial->arena, SQL_JOIN(trial->arena, " OR ", &tests));
+    static const char *const TESTS[] = {
+        "{0} IS NOT NULL AND {1} IS NOT NULL AND ({0}, {1}) IN ({2})",
+        "{0} IS NULL AND {1} IN ({2})", "{1} IS NULL AND {0} IN ({2})",
+        "{0} IS NULL AND {1} IS NULL"};
+    Arena *arena = trial->arena;
+    ValueSet first = side_of_pairs(trial, 0), second = side_of_pairs(trial, 1);
+    SqlList lists[COUNT_OF(TESTS)] = {0}, tests = {0};
+    EACH_ITEM (pair, json_get(trial->config, "value_pairs_set")) {
+        const Sql *a = set_literal(trial, &first, json_at(pair, 0));
+        const Sql *b = set_literal(trial, &second, json_at(pair, 1));
+        bool no_a = yyjson_mut_is_null(json_at(pair, 0)),
+             no_b = yyjson_mut_is_null(json_at(pair, 1));
+        if ((a || no_a) && (b || no_b))
+            PUSH(arena, &lists[no_a + 2 * no_b],
+                 a && b ? SQL(arena, "({}, {})", a, b) : where_true(arena, a ? a : b));
+    }
+    PUSH(arena, &tests, SQL(arena, "FALSE"));
+    for (size_t i = 0; i < COUNT_OF(TESTS); i++)
+        if (lists[i].count)
+            PUSH(arena, &tests,
+                 sql_fill(arena, TESTS[i],
+                          (const Sql *[]){first.field.value, second.field.value,
+                                          SQL_JOIN(arena, ", ", &lists[i]), NULL}));
+    *expected = or_false(arena, SQL_JOIN(arena, " OR ", &tests));
     return NULL;
 }
 

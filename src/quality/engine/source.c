@@ -41,14 +41,15 @@ const Sql *source_column_list(Arena *arena, const Source *source)
 
 Error *query_failure(Target *target, const Sql *query, Error *error)
 {
-    static const char *const CAUSES[][2] = {
-        {"out of memory", "the database ran out of memory"},
-        {"overflow", "a number overflowed its type"},
-        {"conversion", "a value cannot be converted to the type that the check needs"},
-        {"invalid input syntax", "a value cannot be converted to the type that the check needs"},
-        {"out of range", "a value is out of range"},
-        {"division by zero", "it divides by zero"},
-        {"io error", "a file cannot be read"}};
+    static const char UNCONVERTED[] =
+        "a value cannot be converted, such as text that is not an ISO 8601 date";
+    static const char *const CAUSES[][2] = {{"out of memory", "the database ran out of memory"},
+                                            {"overflow", "a number overflowed its type"},
+                                            {"conversion", UNCONVERTED},
+                                            {"invalid input syntax", UNCONVERTED},
+                                            {"out of range", "a value is out of range"},
+                                            {"division by zero", "it divides by zero"},
+                                            {"io error", "a file cannot be read"}};
     Arena *arena = target->call->arena;
     if (error->code != ERR_FAILED)
         return error;

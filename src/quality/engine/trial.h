@@ -113,13 +113,14 @@ bool count_within_bounds(double count, Bounds bounds);
 bool parameter_offset(const char *expression, double *seconds);
 
 typedef struct {
-    Field field;      /* as it is compared */
-    SqlList members;  /* each once */
-    bool all_fit;     /* false if the set has a value that the field cannot hold */
+    Field field;     /* as it is compared */
+    SqlList members; /* each once */
+    bool all_fit;    /* false if the set has a value that the field cannot hold */
+    bool accented;
     const Sql *holds; /* the field is in the set */
 } ValueSet;
 ValueSet value_set(Trial *trial, Field field, const Json *values);
-const Sql *field_equals(Trial *trial, Field field, const Json *value);
+const Sql *set_literal(Trial *trial, const ValueSet *set, const Json *value); /* as field_literal */
 
 /* Measures of the target's rows that meet the condition. */
 const Sql *both(Arena *arena, const Sql *left, const Sql *right); /* either may be NULL */

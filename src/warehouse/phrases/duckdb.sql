@@ -1,18 +1,26 @@
 -- DuckDB's departures from standard.sql, which describes each phrase.
 
+-- count_if:
+coalesce(count_if({0}), 0)
+
 -- regex:
 regexp_matches({0}, {1})
 
 -- is_json:
 json_valid({0})
 
--- parse_timestamp: a cast to TIMESTAMP drops an offset, and one to TIMESTAMPTZ assumes a zone
-(CASE WHEN regexp_matches({0}, ':.*[+-]\d\d(:?\d\d)?$')
-THEN timezone('UTC', CAST({0} AS TIMESTAMPTZ)) ELSE CAST({0} AS TIMESTAMP) END)
+-- parse_timestamp: a plain cast drops an offset, and takes 01/02/24 for a day of the year 1
+(CASE WHEN regexp_matches({0}, '^\d\d\d\d.*:.*[+-]\d\d(:?\d\d)?$')
+THEN timezone('UTC', CAST({0} AS TIMESTAMPTZ))
+ELSE CAST(CASE WHEN regexp_matches({0}, '^ *\d\d\d\d') THEN {0} ELSE '?' || {0} END AS TIMESTAMP) END)
 
 -- try_parse_timestamp:
-(CASE WHEN regexp_matches({0}, ':.*[+-]\d\d(:?\d\d)?$')
-THEN timezone('UTC', TRY_CAST({0} AS TIMESTAMPTZ)) ELSE TRY_CAST({0} AS TIMESTAMP) END)
+(CASE WHEN regexp_matches({0}, '^\d\d\d\d.*:.*[+-]\d\d(:?\d\d)?$')
+THEN timezone('UTC', TRY_CAST({0} AS TIMESTAMPTZ))
+WHEN regexp_matches({0}, '^ *\d\d\d\d') THEN TRY_CAST({0} AS TIMESTAMP) END)
+
+-- composed:
+nfc_normalize({0})
 
 -- previous:
 lag({0}) OVER ()

@@ -18,6 +18,9 @@ CAST({0} AS DOUBLE PRECISION)
 -- without_nan: the float {0}, or NULL if it is NaN
 nullif({0}, 'NaN')
 
+-- composed: the text {0} with its accents in one form
+normalize({0}, NFC)
+
 -- length: in characters
 char_length({0})
 
