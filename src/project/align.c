@@ -78,8 +78,11 @@ static size_t best_line(const TemplateLines *lines, size_t current, bool started
         size_t at = step < ahead ? next + step : next - 1 - (step - ahead);
         if ((at > next ? at - next : next - at) > SEARCHED_LINES)
             continue;
-        size_t score = likeness(&lines->items[at], text, length);
-        bool expected = at == next || (at == current && lines->items[at].writes);
+        const TemplateLine *line = &lines->items[at];
+        if (line->length * 2 < best_score || (!line->writes && line->length * 2 <= length))
+            continue; /* it cannot win */
+        size_t score = likeness(line, text, length);
+        bool expected = at == next || (at == current && line->writes);
         if (score > best_score && (expected || score >= 2 * TELLING_LENGTH)) {
             best = at;
             best_score = score;

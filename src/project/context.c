@@ -321,7 +321,7 @@ static Error *builtins_attribute(Jinja *jinja, const void *data, const char *nam
     else if (text_is(name, "this") && context->node && context->mode >= CONTEXT_PARSE)
         *out = relation_value(jinja->arena, context->node);
     else if (text_is(name, "model") && context->node && context->mode >= CONTEXT_PARSE)
-        *out = node_value(jinja->arena, context->node);
+        *out = node_value(context, context->node);
     return NULL;
 }
 

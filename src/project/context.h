@@ -37,7 +37,7 @@ const Json *context_var(const ProjectIndex *index, const Package *package, const
 Py macro_value(Arena *arena, const Macro *macro);
 
 /* context_objects.c */
-Py node_value(Arena *arena, const ProjectNode *node);
+Py node_value(const DbtContext *context, const ProjectNode *node);
 MUST_USE Error *target_attribute(Jinja *jinja, const void *data, const char *name, Py *out);
 MUST_USE Error *adapter_attribute(Jinja *jinja, const void *data, const char *name, Py *out);
 MUST_USE Error *api_attribute(Jinja *jinja, const void *data, const char *name, Py *out);

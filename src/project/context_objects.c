@@ -111,6 +111,15 @@ static Error *call_translate_type(Jinja *jinja, const void *adapter, const PyArg
     return NULL;
 }
 
+static Error *call_numeric_type(Jinja *jinja, const void *data, const PyArgs *args, Py *out)
+{
+    (void)data;
+    Py arg[3];
+    TRY(py_bind(jinja, args, "dtype precision scale", arg));
+    return py_arithmetic(jinja, "%", py_string("%s(%d,%d)"),
+                         py_container(jinja->arena, PY_TUPLE, (PyValues){arg, 3}), out);
+}
+
 /* api, and then api.Column, whose `data` is the adapter. */
 Error *api_attribute(Jinja *jinja, const void *data, const char *name, Py *out)
 {
@@ -120,6 +129,8 @@ Error *api_attribute(Jinja *jinja, const void *data, const char *name, Py *out)
                          (PyObject){"api.Column", .attribute = api_attribute, .data = adapter});
     else if (data && text_is(name, "translate_type"))
         *out = py_object(jinja->arena, (PyObject){name, call_translate_type, .data = adapter});
+    else if (adapter && data && adapter->sizes_numerics && text_is(name, "numeric_type"))
+        *out = py_object(jinja->arena, (PyObject){name, call_numeric_type});
     return NULL;
 }
 
@@ -198,7 +209,10 @@ static Error *node_attribute(Jinja *jinja, const void *data, const char *name, P
     return NULL;
 }
 
-Py node_value(Arena *arena, const ProjectNode *node)
+/* dbt gives naming macros the node itself, and models a dict of it. */
+Py node_value(const DbtContext *context, const ProjectNode *node)
 {
-    return py_object(arena, (PyObject){"the node", .attribute = node_attribute, .data = node});
+    return py_object(context->jinja.arena,
+                     (PyObject){"the node", .attribute = node_attribute, .data = node,
+                                .is_record = context->mode == CONTEXT_NAMING});
 }

@@ -325,6 +325,9 @@ void index_declare(IndexBuild *build)
         const ListedFile *file = &listing->files.items[i];
         if (file->role != ROLE_YAML)
             continue;
+        Json *top = (Json *)file->content->yaml;
+        if (top && !yyjson_mut_is_obj(top) && !yyjson_mut_is_null(top))
+            index_report(build, file->path, "it is not a mapping, such as `models: [...]`");
         declare_described(&declarer, file, "models", PROJECT_MODEL);
         declare_described(&declarer, file, "seeds", PROJECT_SEED);
         declare_described(&declarer, file, "snapshots", PROJECT_SNAPSHOT);

@@ -54,8 +54,8 @@ typedef struct {
     VEC(ListedFile) files;
     VEC(ProjectProblem) problems;
     bool packages_missing;
-    int64_t settings_changed; /* the latest change to a dbt_project.yml */
-    uint64_t signature;       /* of everything above */
+    int64_t shared_modified; /* the latest change to a macro, YAML or project file */
+    uint64_t signature;      /* of everything above */
 } Listing;
 
 MUST_USE Error *files_list(Arena *arena, const Project *project, Listing *out);

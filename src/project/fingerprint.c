@@ -110,3 +110,19 @@ const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const P
     }
     return sha256_hex(arena, buf_text(&print.facts), print.facts.length);
 }
+
+const char *project_checksum(Arena *arena, const ProjectNode *node)
+{
+    enum { LARGEST_HASHED_SEED = 1 << 20 };
+    const ListedFile *file = node->origin->file;
+    char *text = (char *)file->content->text;
+    size_t length = file->content->length;
+    if (node->kind == PROJECT_SEED &&
+        (node->size > LARGEST_HASHED_SEED || file_read(arena, file->full_path, &text, &length)))
+        return NULL;
+    if (!text || file->role == ROLE_YAML)
+        return NULL;
+    int line;
+    const char *stripped = text_stripped(text, &length, &line);
+    return sha256_hex(arena, stripped, length);
+}

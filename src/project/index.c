@@ -90,6 +90,7 @@ static void build_index(Built *built, const Built *earlier)
     IndexBuild build = {&built->arena, json_doc(&built->arena), &built->index, &built->tables};
     Listing *listing = &built->tables.listing;
     built->index.generation = ++generations;
+    built->index.shared_files_modified = (double)listing->shared_modified / 1e9;
     built->index.signature = listing->signature;
     built->settled = files_read(build.arena, listing, earlier ? &earlier->tables.listing : NULL);
     for (size_t i = 0; i < listing->problems.count; i++)

@@ -79,6 +79,7 @@ typedef struct {
     VEC(ProjectProblem) problems; /* unreadable files, broken refs, packages not installed */
     uint64_t generation;          /* differs whenever anything that was read has changed */
     uint64_t signature;           /* equal for as long as no file, setting or var has changed */
+    double shared_files_modified; /* the latest change to a macro, YAML or project file */
     Graph graph;                  /* over the positions of `nodes` */
     const struct IndexTables *tables;
 } ProjectIndex;
@@ -104,6 +105,9 @@ MUST_USE Error *project_node(Arena *arena, const ProjectIndex *index, const char
 /* A hash of all that decides what dbt builds for the node: its file, its config, and the macros,
  * vars and environment variables that it can reach. */
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+/* The checksum that dbt would record for the node's file; NULL where that is not of its contents,
+ * as for a large seed. */
+const char *project_checksum(Arena *arena, const ProjectNode *node);
 /* A description with its doc() blocks filled in; as written if that fails. NULL stays NULL. */
 const char *project_description(Arena *arena, const ProjectIndex *index, const ProjectNode *node,
                                 const char *text);

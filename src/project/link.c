@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "artifacts/snapshot.h"
-#include "base/crypto.h"
 #include "base/file.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -136,14 +135,6 @@ Error *project_node(Arena *arena, const ProjectIndex *index, const char *name,
                 nearest_hint(arena, name, &known));
 }
 
-static bool is_unchanged(Arena *arena, const ProjectNode *node, const DbtNode *recorded)
-{
-    size_t length = node->origin->file->content->length;
-    int line;
-    const char *text = text_stripped(node->text, &length, &line);
-    return text_is(recorded->checksum, sha256_hex(arena, text, length));
-}
-
 static void take_recorded_refs(IndexBuild *build, ProjectNode *node, const Snapshot *snapshot,
                                const DbtNode *recorded, bool current)
 {
@@ -177,17 +168,12 @@ void index_consult_manifest(IndexBuild *build)
     if (!tables->needs_manifest ||
         snapshot_current(&scratch, build->index->project->target_dir.path, &snapshot))
         return;
-    bool current = tables->listing.settings_changed <= tables->manifest.modified && !tables->vars;
-    for (size_t i = 0; i < tables->listing.files.count; i++) {
-        const ListedFile *file = &tables->listing.files.items[i];
-        if (file->role == ROLE_MACRO || file->role == ROLE_YAML)
-            current &= file->stamp.modified <= tables->manifest.modified;
-    }
+    bool current = build->index->shared_files_modified <= (double)tables->manifest.modified / 1e9 &&
+                   !tables->vars;
     for (size_t i = 0; i < nodes->count; i++) {
         ProjectNode *node = (ProjectNode *)nodes->items[i];
         const DbtNode *recorded = node->unknown_refs ? snapshot_node(snapshot, node->id) : NULL;
-        if (recorded && node->text && node->origin->file->role != ROLE_YAML &&
-            is_unchanged(&scratch, node, recorded))
+        if (recorded && text_is(recorded->checksum, project_checksum(&scratch, node)))
             take_recorded_refs(build, node, snapshot, recorded, current);
     }
 }

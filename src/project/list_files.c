@@ -109,6 +109,12 @@ static bool role_of(const Walk *walk, const char *short_path, FileRole *out)
             !text_is(name, "dbt_project.yml"));
 }
 
+static void note_shared(Listing *listing, FileStamp stamp)
+{
+    if (stamp.modified > listing->shared_modified)
+        listing->shared_modified = stamp.modified;
+}
+
 static void add_file(Walk *walk, DIR *folder, const char *full_path)
 {
     ListedFile file = {walk->package, .full_path = full_path,
@@ -121,6 +127,8 @@ static void add_file(Walk *walk, DIR *folder, const char *full_path)
         return;
     file.path = inside ? path_join(walk->arena, walk->package->prefix, inside) : full_path;
     file.stamp = stamp_of(&status);
+    if (file.role == ROLE_MACRO || file.role == ROLE_YAML)
+        note_shared(walk->listing, file.stamp);
     PUSH(walk->arena, &walk->listing->files, file);
     sign_text(walk->listing, full_path);
     walk->listing->signature =
@@ -198,9 +206,7 @@ static Error *list_package(Arena *arena, const Project *project, const char *pre
     *package = (Package){project->name, project->dir, prefix, project->config};
     PUSH(arena, &listing->packages, package);
     sign_text(listing, json_text(arena, project->config));
-    int64_t changed = file_stamp(path_join(arena, project->dir, "dbt_project.yml")).modified;
-    if (changed > listing->settings_changed)
-        listing->settings_changed = changed;
+    note_shared(listing, file_stamp(path_join(arena, project->dir, "dbt_project.yml")));
     Walk walk = {arena, listing, package};
     char *ignored;
     if (!file_read(arena, path_join(arena, project->dir, ".dbtignore"), &ignored, NULL))

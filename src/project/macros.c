@@ -7,11 +7,17 @@
 #include "project/tables.h"
 
 static const AdapterFacts adapters[] = {
-    {"duckdb", NULL, '"', true, true, {"STRING", "TEXT"}},
-    {"postgres", NULL, '"', true, true, {"STRING", "TEXT"}},
-    {"redshift", "postgres", '"', true, true, {"STRING", "TEXT"}},
-    {"snowflake", NULL, '"', false, true, {"STRING", "TEXT"}},
-    {"bigquery", NULL, '`', true, true, {"TEXT", "STRING", "FLOAT", "FLOAT64", "INTEGER", "INT64"}},
+    {"duckdb", NULL, '"', true, true, true, {"STRING", "TEXT"}},
+    {"postgres", NULL, '"', true, true, true, {"STRING", "TEXT"}},
+    {"redshift", "postgres", '"', true, true, true, {"STRING", "TEXT"}},
+    {"snowflake", NULL, '"', false, true, true, {"STRING", "TEXT"}},
+    {"bigquery",
+     NULL,
+     '`',
+     true,
+     true,
+     false,
+     {"TEXT", "STRING", "FLOAT", "FLOAT64", "INTEGER", "INT64"}},
     {"spark", NULL, '`', false, false},
 };
 
@@ -72,8 +78,8 @@ void index_macros(IndexBuild *build)
         const Package *package = tables->listing.packages.items[i];
         if (!map_get(&tables->packages, package->name))
             map_put(build->arena, &tables->packages, package->name, package);
-        tables->vars_hold_jinja |=
-            has_jinja(json_text(build->arena, json_get(package->config, "vars")));
+        const char *vars = json_text(build->arena, json_get(package->config, "vars"));
+        tables->vars_hold_refs |= strstr(vars, "ref(") || strstr(vars, "source(");
     }
     for (size_t i = 0; i < tables->listing.files.count; i++) {
         const ListedFile *file = &tables->listing.files.items[i];

@@ -82,10 +82,10 @@ static Error *render_entry(JsonDoc *doc, const char *file, const char *key, cons
     if (!error)
         return NULL;
     /* A decline may quote the value, which may be a password that only looks like Jinja. */
-    bool hidden = render_declined(error) && names_secret(key);
-    return hint(fail(json_arena(doc), ERR_CONFIG, "%s, %s: %s", file, key,
-                     hidden ? "its Jinja cannot be rendered" : error->message),
-                error->hint);
+    return hint(
+        fail(json_arena(doc), ERR_CONFIG, "%s, %s: %s", file, key,
+             render_declined(error) ? "its Jinja cannot be rendered without dbt" : error->message),
+        error->hint);
 }
 
 static Error *choose(Arena *arena, const char *file, const char *what, const Json *among,

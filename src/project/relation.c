@@ -55,7 +55,7 @@ static Error *generated_name(Arena *arena, const ProjectIndex *index, const Proj
     }
     DbtContext context = {.mode = CONTEXT_NAMING, .index = index, .package = macro->file->package};
     context_start(&context, arena);
-    Py given[] = {py_from_json(arena, custom), node_value(arena, node)}, name;
+    Py given[] = {py_from_json(arena, custom), node_value(&context, node)}, name;
     Error *error = context_call_macro(&context, macro, &(PyArgs){{given, 2}}, &name);
     if (error || (error = name.type == PY_NONE ? NULL : py_need(&context.jinja, name, PY_STRING)))
         return unsure(arena, node, error->message ? error->message : "a misplaced break");

@@ -23,7 +23,7 @@ typedef struct NodeOrigin {
 typedef struct IndexTables {
     Listing listing;
     const Json *vars; /* as by --vars, or NULL */
-    bool vars_hold_jinja;
+    bool vars_hold_refs;
     Map packages;     /* by name */
     Map macro_family; /* to Macros: those of any package with that name, less any adapter__ */
     Map docs;         /* "name" and "package.name" to Syntax */
@@ -74,7 +74,7 @@ void macros_reached(Arena *arena, const ProjectIndex *index, const Syntax *synta
 typedef struct {
     const char *name, *parent;
     char quote;
-    bool quotes_by_default, has_database;
+    bool quotes_by_default, has_database, sizes_numerics;
     const char *type_labels[7]; /* pairs for api.Column.translate_type */
 } AdapterFacts;
 

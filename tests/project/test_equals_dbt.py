@@ -14,6 +14,7 @@ vars:
   indirect: "{{ ref('plain') }}"
   since: 2020-01-31
   shared: everywhere
+  stamped: "{{ run_started_at.year }} {{ ref('crlf') }}"
   kit: {shared: for the kit}
 models:
   p:
@@ -87,9 +88,10 @@ MODELS = {
     "has_with": "/* with */\nWITH  a as (from {{ ref('middle') }})\nselect *\nfrom a",
     "recursive": "with recursive\na as (from {{ ref('inner') }}) from a",
     "macros": "select {{ columns(['a', 'b'], prefix='t.') }}, {{ spare(1, k=2) }}, {{ kit.greeting() }}",
-    "builtin": "select {{ dbt.concat(['a', 'b']) }}, {{ dbt.hash('a') }}, {{ type_string() }},\n"
+    "builtin": "select {{ dbt.concat(['a', 'b']) }}, {{ dbt.hash('a') }}, {{ type_string() }}, {{ dbt.type_numeric() }},\n"
     "{{ dbt.dateadd('day', 1, 'd') }}, {{ adapter.quote('a b') }}, {{ dbt.date_trunc('day', 'd') }}",
     "packaged": "from {{ ref('kit', 'kit_model') }}, {{ ref('history') }}, {{ ref('yaml_history') }}",
+    "stamped": "select '{{ var('stamped') }}'",
     "introspects": "{% set cols = adapter.get_columns_in_relation(ref('plain')) %}\n"
     "select {{ cols | length }} as n,\n  {{ columns(['a', 'b']) }},\n  1 as last_one\n"
     "from {{ ref('no_with') }}, {{ ref('inner') }}\nwhere true",
@@ -118,7 +120,7 @@ FILES = {
 
 OWN_NAMING = """
 {% macro generate_schema_name(custom_schema_name, node) -%}
-    {%- if node.resource_type == 'seed' %}{{ custom_schema_name | trim }}
+    {%- if node is mapping or node.resource_type == 'seed' %}{{ custom_schema_name | trim }}
     {%- elif node.fqn | length > 2 %}{{ node.fqn[1] }}_{{ node.config.materialized }}
     {%- else %}{{ generate_schema_name_for_env(custom_schema_name, node) }}{% endif %}
 {%- endmacro %}
@@ -152,7 +154,7 @@ def test_everything_equals_what_dbt_compiles(project, probe, dbt, naming):
             assert ours[name]["sql"] == node["compiled_code"], name
     declined = {name for name, node in theirs.items() if node.get("compiled_code")}
     declined = {name for name in declined if "declined" in ours[name]}
-    assert declined == {"model.p.scored", "model.p.introspects"}
+    assert declined == {"model.p.scored", "model.p.stamped", "model.p.introspects"}
 
     compiled = theirs["model.p.introspects"]["compiled_code"]
     (aligned,) = probe("align", [{"source": MODELS["introspects"], "compiled": compiled}])
@@ -237,5 +239,7 @@ def test_a_name_that_only_dbt_can_work_out_is_not_guessed(project, probe, model)
 def test_a_fingerprint_changes_with_what_is_built(project, probe, path, old, new, changed):
     before = probe("nodes", cwd=project(FILES))
     after = probe("nodes", cwd=project(FILES | {path: FILES[path].replace(old, new)}))
-    differing = [name for name in before if before[name]["fingerprint"] != after[name]["fingerprint"]]
+    differing = [
+        name for name in before if before[name]["fingerprint"] != after[name]["fingerprint"]
+    ]
     assert {name.split(".")[2] for name in differing} == changed

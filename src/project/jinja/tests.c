@@ -68,6 +68,8 @@ Error *py_test(Jinja *jinja, const char *name, Py value, const PyArgs *args, boo
         return test_against(jinja, "sameas", value, py_bool(*name == 't'), out);
     if (text_is(name, "odd") || text_is(name, "even"))
         return leaves_remainder(jinja, value, py_int(2), *name == 'o', out);
+    if (value.type == PY_OBJECT && value.object->is_record)
+        value.type = PY_NAMESPACE;
     for (size_t i = 0; i < COUNT_OF(type_tests); i++) {
         if (text_is(type_tests[i].name, name) && !(type_tests[i].unsure & OF(value.type))) {
             *out = type_tests[i].passing & OF(value.type);

@@ -53,6 +53,7 @@ typedef struct PyObject {
     Error *(*attribute)(Jinja *jinja, const void *data, const char *name, Py *out);
     Error *(*text)(Jinja *jinja, const void *data, const char **out);
     const void *data;
+    bool is_record; /* known to be no mapping or sequence */
 } PyObject;
 
 #define PY_NONE_VALUE ((Py){.type = PY_NONE})

@@ -1,3 +1,4 @@
+#include "analysis/overview.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "project/render.h"
@@ -58,25 +59,43 @@ static void put_tests(JsonDoc *doc, Json *owner, const ProjectNode *node, const 
     }
 }
 
-static void put_columns(Call *call, Json *result, const ProjectIndex *index,
-                        const ProjectNode *node)
+static Json *documented_column(Call *call, const ProjectIndex *index, const ProjectNode *node,
+                               const LineageNode *resolved, const Json *written)
 {
     JsonDoc *doc = call->doc;
+    const char *name = json_str(written, "name");
+    Json *column = json_object(doc);
+    json_put_str(doc, column, "name", name);
+    if (resolved && !resolved->open)
+        json_put_bool(doc, column, "exists", column_as_documented(call->arena, resolved, name));
+    else
+        json_put(doc, column, "exists", NULL);
+    json_put_str_if(
+        doc, column, "description",
+        project_description(call->arena, index, node, json_str(written, "description")));
+    json_put_str_if(doc, column, "data_type", json_str(written, "data_type"));
+    put_tests(doc, column, node, name);
+    return column;
+}
+
+/* dbt is never asked, so that the answer comes at once. */
+static Error *put_columns(Call *call, Json *result, const ProjectIndex *index,
+                          const ProjectNode *node)
+{
+    JsonDoc *doc = call->doc;
+    Lineage *lineage = lineage_of_project(call, index, false);
+    LineageNode *resolved = node->enabled ? lineage_node(lineage, node->id) : NULL;
+    if (resolved)
+        TRY(lineage_resolve(lineage, &(LineageNodes){&resolved, 1, 1}));
     Json *names = json_put_array(doc, result, "columns"), *documented = json_array(doc);
-    json_put_str(doc, result, "columns_unknown", "these are the documented ones");
-    EACH_ITEM (written, node->columns) {
-        const char *name = json_str(written, "name");
-        Json *column = json_add_object(doc, documented);
-        json_add(names, json_string(doc, name));
-        json_put_str(doc, column, "name", name);
-        json_put_str_if(
-            doc, column, "description",
-            project_description(call->arena, index, node, json_str(written, "description")));
-        json_put_str_if(doc, column, "data_type", json_str(written, "data_type"));
-        put_tests(doc, column, node, name);
-    }
+    for (size_t i = 0; resolved && i < resolved->columns.count; i++)
+        json_add(names, json_string(doc, resolved->columns.items[i].name));
+    json_put_str_if(doc, result, "columns_unknown", resolved ? resolved->open : "it is disabled");
+    EACH_ITEM (written, node->columns)
+        json_add(documented, documented_column(call, index, node, resolved, written));
     Page page = page_of(call, documented);
     page_put(&page, result, "documented_columns");
+    return NULL;
 }
 
 Error *tool_discovery_model_details(Call *call, Json **out)
@@ -102,6 +121,5 @@ Error *tool_discovery_model_details(Call *call, Json **out)
     json_put_int(doc, result, "line_count", line_count(node->text));
     put_references(call, result, node);
     put_tests(doc, result, node, NULL);
-    put_columns(call, result, index, node);
-    return NULL;
+    return put_columns(call, result, index, node);
 }

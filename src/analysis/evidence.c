@@ -1,0 +1,224 @@
+#include "analysis/evidence.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/first.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "dbt/changed.h"
+#include "project/render.h"
+#include "project/warehouse.h"
+
+enum { LONGEST_MESSAGE = 500 };
+
+static void note_gap(Evidence *evidence, const char *what, const char *why)
+{
+    Arena *arena = evidence->call->arena;
+    PUSH(arena, &evidence->gaps, arena_printf(arena, "%s: %s", what, secret_scrub(arena, why)));
+}
+
+static void read_results(Evidence *evidence)
+{
+    Arena *arena = evidence->call->arena;
+    const ProjectIndex *index = evidence->index;
+    const Error *error =
+        snapshot_current(arena, index->project->target_dir.path, &evidence->snapshot);
+    const Snapshot *snapshot = evidence->snapshot = error ? NULL : evidence->snapshot;
+    const char *why = NULL;
+    if (error && error->code != ERR_NOT_FOUND)
+        why = error->message;
+    else if (!snapshot || !snapshot->files[ARTIFACT_RUN_RESULTS].present)
+        why = "dbt has left none";
+    else if (!snapshot->executed)
+        why = arena_printf(arena, "the last command, %s, ran nothing",
+                           FIRST_OF(snapshot->command, "dbt"));
+    else if (snapshot->target_name && index->target &&
+             !text_is(snapshot->target_name, index->target->name))
+        why = arena_printf(arena, "they are of the target %s", snapshot->target_name);
+    else
+        time_parse(FIRST_OF(snapshot->files[ARTIFACT_RUN_RESULTS].generated_at, ""),
+                   &evidence->results_at);
+    evidence->has_results = !why;
+    if (why)
+        note_gap(evidence, "dbt's last results", why);
+}
+
+static const char *table_key(Arena *arena, const char *schema, const char *name)
+{
+    return text_lower(arena, arena_printf(arena, "%s\n%s", schema, name));
+}
+
+static Error *list_tables(Evidence *evidence)
+{
+    Arena *arena = evidence->call->arena;
+    AUTO(connection_close) Connection *connection = NULL;
+    QueryResult listed;
+    TRY(project_connect(evidence->call, NULL, &connection));
+    TRY(query_rows(connection,
+                   SQL(arena, "SELECT table_schema, table_name FROM information_schema.tables"
+                              " WHERE table_catalog = current_database()"),
+                   SIZE_MAX, &listed));
+    EACH_ITEM (row, listed.rows) {
+        Strings parts = json_strings(arena, row);
+        map_add(arena, &evidence->tables, table_key(arena, parts.items[0], parts.items[1]));
+    }
+    return NULL;
+}
+
+/* A warehouse elsewhere is not asked: that may cost money, or open a sign-in page. */
+static void read_tables(Evidence *evidence)
+{
+    const ProjectTarget *target = evidence->index->target;
+    const char *file = target ? target->database_file.path : NULL;
+    const Error *error = file && is_file(file) ? list_tables(evidence) : NULL;
+    evidence->knows_tables = file && !error;
+    if (!evidence->knows_tables)
+        note_gap(evidence, "which tables exist",
+                 error ? error->message : "only a local DuckDB file is looked into");
+}
+
+Error *evidence_gather(Call *call, const ProjectIndex *index, Evidence *out)
+{
+    *out = (Evidence){call, index};
+    read_results(out);
+    read_tables(out);
+    TRY(call_check_cancelled(call));
+    return index->target ? dbt_read_built(call, index, &out->built) : NULL;
+}
+
+const NodeResult *evidence_result(const Evidence *evidence, const char *id)
+{
+    const DbtNode *node = evidence->has_results ? snapshot_node(evidence->snapshot, id) : NULL;
+    return node ? node->result : NULL;
+}
+
+const char *result_message(Arena *arena, const NodeResult *result)
+{
+    Strings words = text_split(
+        arena, secret_scrub(arena, FIRST_OF(result->message, result->status)), " \t\r\n");
+    const char *text = text_join(arena, &words, " ");
+    size_t length = utf8_fit(text, strlen(text), LONGEST_MESSAGE);
+    return text[length] ? arena_printf(arena, "%.*s...", (int)length, text) : text;
+}
+
+static bool table_is_missing(const Evidence *evidence, const ProjectNode *node)
+{
+    Arena *arena = evidence->call->arena;
+    ProjectRelation relation;
+    return evidence->knows_tables && !project_relation(arena, evidence->index, node, &relation) &&
+           text_is_nocase(relation.database, evidence->index->target->database) &&
+           !map_get(&evidence->tables, table_key(arena, relation.schema, relation.identifier));
+}
+
+/* A checksum tells only if the manifest is of the same command as the results. */
+static bool file_is_newer(const Evidence *evidence, const ProjectNode *node,
+                          const NodeResult *result)
+{
+    const ArtifactInfo *files = evidence->snapshot->files;
+    bool same_command =
+        text_is(files[ARTIFACT_MANIFEST].invocation_id, files[ARTIFACT_RUN_RESULTS].invocation_id);
+    const char *checksum = same_command ? project_checksum(evidence->call->arena, node) : NULL;
+    if (checksum)
+        return !text_is(result->node->checksum, checksum);
+    return node->modified > evidence->results_at;
+}
+
+static BuildState state_from_result(const Evidence *evidence, const ProjectNode *node,
+                                    const NodeResult *result)
+{
+    Arena *arena = evidence->call->arena;
+    BuildState state = {BUILD_UNKNOWN,
+                        .at = evidence->snapshot->files[ARTIFACT_RUN_RESULTS].generated_at,
+                        .edited = file_is_newer(evidence, node, result)};
+    StatusTone tone = status_tone(result->status);
+    if (tone == TONE_POSITIVE) {
+        state.status = BUILD_SUCCEEDED;
+    } else if (tone == TONE_SKIPPED) {
+        state.status = BUILD_SKIPPED;
+        state.detail = "its last build was skipped";
+    } else {
+        state.status = tone == TONE_NEUTRAL ? BUILD_UNKNOWN : BUILD_FAILED;
+        state.detail = arena_printf(arena, "its last build ended in %s: %s", result->status,
+                                    result_message(arena, result));
+    }
+    return state;
+}
+
+BuildState build_state(const Evidence *evidence, const ProjectNode *node)
+{
+    if (node->kind >= PROJECT_SOURCE || text_is(node->materialized, "ephemeral"))
+        return (BuildState){BUILD_NOT_NEEDED};
+    const NodeResult *result = evidence_result(evidence, node->id);
+    const char *print = map_get(&evidence->built, node->id);
+    bool may_differ = !result || evidence->index->shared_files_modified > evidence->results_at;
+    bool differs =
+        print && *print && may_differ &&
+        !text_is(print, dbt_built_fingerprint(evidence->call->arena, evidence->index, node));
+    BuildState state = {BUILD_UNKNOWN, "how its last build ended is not recorded"};
+    if (result)
+        state = state_from_result(evidence, node, result);
+    else if (print)
+        state = *print ? (BuildState){BUILD_SUCCEEDED}
+                       : (BuildState){BUILD_UNFINISHED,
+                                      "plumbline's last build of it failed or was skipped"};
+    state.edited |= differs;
+    if ((state.status == BUILD_SUCCEEDED || state.status == BUILD_UNKNOWN) &&
+        table_is_missing(evidence, node))
+        return (BuildState){BUILD_MISSING, "it is not in the database"};
+    return state;
+}
+
+const char *build_status_name(BuildStatus status)
+{
+    static const char *const names[] = {"not_needed", "succeeded", "failed", "skipped",
+                                        "unfinished", "not_built", "unknown"};
+    return names[status];
+}
+
+/* The shorter of warn_after and error_after; 0 if there is neither. */
+static double allowed_seconds(const Json *criteria)
+{
+    static const char *const keys[] = {"warn_after", "error_after"};
+    double least = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const Json *limit = json_get(criteria, keys[i]);
+        const char *period = json_str(limit, "period");
+        double seconds = json_real(limit, "count", 0) * (text_is(period, "minute") ? 60
+                                                         : text_is(period, "hour") ? 3600
+                                                                                   : 86400);
+        least = seconds > 0 && (least == 0 || seconds < least) ? seconds : least;
+    }
+    return least;
+}
+
+FreshnessState freshness_state(const Evidence *evidence, const ProjectNode *source)
+{
+    Arena *arena = evidence->call->arena;
+    const DbtNode *recorded =
+        evidence->snapshot ? snapshot_node(evidence->snapshot, source->id) : NULL;
+    const NodeFreshness *measured = recorded ? recorded->freshness : NULL;
+    double allowed = allowed_seconds(json_get(source->config, "freshness")), loaded_at = 0;
+    if (!measured && allowed == 0)
+        return (FreshnessState){FRESHNESS_NOT_CONFIGURED};
+    if (!measured || !measured->max_loaded_at || !time_parse(measured->max_loaded_at, &loaded_at))
+        return (FreshnessState){FRESHNESS_UNKNOWN, "its freshness was not measured"};
+    const char *seen = arena_printf(arena, "when measured at %s, its newest row was of %s",
+                                    FIRST_OF(measured->snapshotted_at, "an unknown time"),
+                                    measured->max_loaded_at);
+    if (text_is(measured->status, "warn") || text_is(measured->status, "error"))
+        return (FreshnessState){*measured->status == 'w' ? FRESHNESS_WARN : FRESHNESS_ERROR,
+                                arena_printf(arena, "it is stale: %s", seen)};
+    if (!text_is(measured->status, "pass") || (allowed > 0 && clock_now() - loaded_at > allowed))
+        return (FreshnessState){
+            FRESHNESS_UNKNOWN,
+            arena_printf(arena, "its freshness needs measuring again: %s", seen)};
+    return (FreshnessState){FRESHNESS_PASS, seen};
+}
+
+const char *freshness_status_name(FreshnessStatus status)
+{
+    static const char *const names[] = {"not_configured", "pass", "unknown", "warn", "error"};
+    return names[status];
+}

@@ -1,0 +1,58 @@
+/* What is known of the state of a project's tables: from dbt's last results, from what plumbline
+ * remembers of earlier builds, and from the database if it is a local file. */
+#pragma once
+
+#include "analysis/lineage.h"
+
+typedef struct {
+    Call *call;
+    const ProjectIndex *index;
+    const Snapshot *snapshot; /* or NULL */
+    bool has_results;         /* of a command that ran things, on this target */
+    double results_at;
+    Map tables, built;
+    bool knows_tables;
+    Strings gaps; /* what could not be looked at, and why */
+} Evidence;
+
+MUST_USE Error *evidence_gather(Call *call, const ProjectIndex *index, Evidence *out);
+/* The node's entry in the last results, if those apply; else NULL. */
+const NodeResult *evidence_result(const Evidence *evidence, const char *id);
+/* On one line, and cut short if it is long. */
+const char *result_message(Arena *arena, const NodeResult *result);
+
+typedef enum {
+    BUILD_NOT_NEEDED, /* a source, an ephemeral model */
+    BUILD_SUCCEEDED,
+    BUILD_FAILED,
+    BUILD_SKIPPED,
+    BUILD_UNFINISHED, /* it failed or was skipped, in a command whose results are gone */
+    BUILD_MISSING,
+    BUILD_UNKNOWN,
+} BuildStatus;
+
+typedef struct {
+    BuildStatus status;
+    const char *detail; /* a sentence, or NULL if all is well */
+    const char *at;     /* or NULL */
+    bool edited;        /* since that build */
+} BuildState;
+
+BuildState build_state(const Evidence *evidence, const ProjectNode *node);
+const char *build_status_name(BuildStatus status);
+
+typedef enum {
+    FRESHNESS_NOT_CONFIGURED,
+    FRESHNESS_PASS,
+    FRESHNESS_UNKNOWN,
+    FRESHNESS_WARN,
+    FRESHNESS_ERROR
+} FreshnessStatus; /* from best to worst */
+
+typedef struct {
+    FreshnessStatus status;
+    const char *detail; /* or NULL */
+} FreshnessState;
+
+FreshnessState freshness_state(const Evidence *evidence, const ProjectNode *source);
+const char *freshness_status_name(FreshnessStatus status);

@@ -1,0 +1,259 @@
+#include "analysis/overview.h"
+
+#include <string.h>
+
+#include "analysis/evidence.h"
+#include "artifacts/run.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "quality/dbt_history.h"
+#include "quality/standing.h"
+#include "store/store.h"
+
+/* The gravest first. */
+typedef enum {
+    BROKEN_PROFILE,
+    BROKEN_FILE,
+    BUILD_FAILURE,
+    TEST_FAILURE,
+    CHECK_FAILURE,
+    STALE_SOURCE,
+    BROKEN_SQL,
+    MISSING_COLUMN,
+    TEST_WARNING,
+    BUILD_SKIP,
+    NEVER_BUILT,
+    EDITED,
+    UNMEASURED_SOURCE,
+    UNKNOWN_PARENTS,
+    PROBLEM_KINDS
+} ProblemKind;
+
+static const char *const kind_names[PROBLEM_KINDS] = {
+    "broken_profile",    "broken_file",       "build_failed", "test_failed",
+    "check_failed",      "stale_source",      "broken_sql",   "missing_column",
+    "test_warned",       "build_skipped",     "never_built",  "edited_since_build",
+    "freshness_unknown", "references_unknown"};
+
+typedef struct {
+    Call *call;
+    Evidence evidence;
+    Json *problems[PROBLEM_KINDS];
+    Map in_last_results; /* ids of the nodes whose test is already reported */
+    int64_t columns, tested, described, open_models;
+} Survey;
+
+static void report(Survey *survey, ProblemKind kind, const char *resource, const char *detail)
+{
+    JsonDoc *doc = survey->call->doc;
+    Json *problem = json_add_object(doc, survey->problems[kind]);
+    json_put_str(doc, problem, "kind", kind_names[kind]);
+    json_put_str(doc, problem, "resource", resource);
+    json_put_str(doc, problem, "detail", detail);
+}
+
+const LineageColumn *column_as_documented(Arena *arena, const LineageNode *node, const char *name)
+{
+    const LineageColumn *column = lineage_column(node, name);
+    if (column)
+        return column;
+    bool quoted = *name == '"' || *name == '`';
+    return lineage_column(
+        node, arena_strndup(arena, name + quoted, strcspn(name + quoted, quoted ? "\"`" : ".")));
+}
+
+/* Where the columns are not all known, those that YAML names count as well. */
+static void count_columns(Survey *survey, const ProjectNode *node, const LineageNode *resolved)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    Map documented = {0}, described = {0}, tested = {0};
+    survey->columns += (int64_t)resolved->columns.count;
+    survey->open_models += resolved->open != NULL;
+    EACH_ITEM (written, node->columns) {
+        const char *name = json_str(written, "name"),
+                   *description = json_str(written, "description");
+        const LineageColumn *column = column_as_documented(&scratch, resolved, name);
+        if (!column && !resolved->open) {
+            /* What a package documents is not the user's to mend. */
+            if (text_is(node->package, survey->evidence.index->project->name))
+                report(survey, MISSING_COLUMN, node->label,
+                       arena_printf(survey->call->arena, "%s documents %s.%s, which does not exist",
+                                    node->properties_path, node->label, name));
+            continue;
+        }
+        survey->columns += !column && map_add(&scratch, &documented, name);
+        survey->described += description && *description &&
+                             map_add(&scratch, &described, column ? column->name : name);
+        for (size_t i = 0; i < node->tests.count; i++)
+            survey->tested += text_is(node->tests.items[i].column, name) &&
+                              map_add(&scratch, &tested, column ? column->name : name);
+    }
+}
+
+static void survey_build(Survey *survey, const ProjectNode *node)
+{
+    BuildState build = build_state(&survey->evidence, node);
+    if (build.status == BUILD_FAILED || build.status == BUILD_UNFINISHED)
+        report(survey, BUILD_FAILURE, node->label, build.detail);
+    else if (build.status == BUILD_SKIPPED)
+        report(survey, BUILD_SKIP, node->label, build.detail);
+    else if (build.status == BUILD_MISSING)
+        report(survey, NEVER_BUILT, node->label, build.detail);
+    if (build.edited)
+        report(survey, EDITED, node->label, "it has changed since its last build");
+    FreshnessState freshness =
+        node->source ? freshness_state(&survey->evidence, node) : (FreshnessState){0};
+    if (freshness.status >= FRESHNESS_UNKNOWN)
+        report(survey, freshness.status == FRESHNESS_UNKNOWN ? UNMEASURED_SOURCE : STALE_SOURCE,
+               node->label, freshness.detail);
+    if (freshness.status > FRESHNESS_UNKNOWN)
+        map_add(survey->call->arena, &survey->in_last_results, node->id);
+}
+
+static void survey_node(Survey *survey, const LineageNode *resolved)
+{
+    const ProjectNode *node = resolved->project;
+    survey_build(survey, node);
+    if (node->kind == PROJECT_MODEL)
+        count_columns(survey, node, resolved);
+    if (node->unknown_refs)
+        report(survey, UNKNOWN_PARENTS, node->label, node->unknown_refs);
+    for (size_t i = 0; i < resolved->faults.count; i++) {
+        const LineageFault *fault = &resolved->faults.items[i];
+        const char *place =
+            fault->line ? arena_printf(survey->call->arena, "%s:%d", node->path, fault->line)
+                        : node->path;
+        report(survey, BROKEN_SQL, node->label,
+               arena_printf(survey->call->arena, "%s: %s", place, fault->message));
+    }
+}
+
+static void survey_tests(Survey *survey)
+{
+    Arena *arena = survey->call->arena;
+    const Snapshot *snapshot = survey->evidence.snapshot;
+    for (size_t i = 0; survey->evidence.has_results && i < snapshot->results.count; i++) {
+        const NodeResult *result = &snapshot->results.items[i];
+        StatusTone tone = status_tone(result->status);
+        if (!result->node || !node_is_test(result->node) ||
+            (tone != TONE_DANGER && tone != TONE_WARNING))
+            continue;
+        const DbtNode *subject = result->node->tested ? result->node->tested : result->node;
+        const ProjectNode *node = project_node_by_id(survey->evidence.index, subject->id);
+        map_add(arena, &survey->in_last_results, subject->id);
+        report(survey, tone == TONE_DANGER ? TEST_FAILURE : TEST_WARNING,
+               node ? node->label : subject->name,
+               arena_printf(arena, "%s: %s", result->node->name, result_message(arena, result)));
+    }
+}
+
+/* What earlier test runs and plumbline's own checks found, and nothing has mended since. */
+static Error *survey_history(Survey *survey)
+{
+    Call *call = survey->call;
+    Json *troubles;
+    if (!store_exists())
+        return NULL;
+    TRY(history_catch_up(call));
+    TRY(resources_in_trouble(call, &troubles));
+    EACH_MEMBER (id, status, troubles) {
+        const ProjectNode *node = project_node_by_id(survey->evidence.index, id);
+        if (node && node->enabled && !map_get(&survey->in_last_results, id))
+            report(survey, CHECK_FAILURE, node->label,
+                   arena_printf(call->arena, "a test or check last ended in %s; see model_health",
+                                yyjson_mut_get_str(status)));
+    }
+    return NULL;
+}
+
+static Json *counts_json(JsonDoc *doc, const ProjectIndex *index)
+{
+    static const char *const names[PROJECT_KINDS] = {"models",  "seeds", "snapshots",
+                                                     "sources", "tests", "exposures"};
+    int64_t counts[PROJECT_KINDS] = {0}, disabled = 0;
+    for (size_t i = 0; i < index->nodes.count; i++) {
+        const ProjectNode *node = index->nodes.items[i];
+        disabled += !node->enabled;
+        counts[node->kind] += node->enabled;
+        counts[PROJECT_TEST] += node->enabled ? (int64_t)node->tests.count : 0;
+    }
+    Json *json = json_object(doc);
+    for (ProjectKind kind = 0; kind < PROJECT_KINDS; kind++)
+        json_put_int(doc, json, names[kind], counts[kind]);
+    json_put_int(doc, json, "disabled", disabled);
+    return json;
+}
+
+static Json *last_run_json(JsonDoc *doc, const Snapshot *snapshot)
+{
+    if (!snapshot || !snapshot->files[ARTIFACT_RUN_RESULTS].present)
+        return NULL;
+    Json *run = json_object(doc);
+    json_put_str(doc, run, "command", snapshot->command);
+    json_put_str(doc, run, "at", snapshot->files[ARTIFACT_RUN_RESULTS].generated_at);
+    json_put_str_if(doc, run, "target", snapshot->target_name);
+    Json *counts = json_put_object(doc, run, "counts");
+    if (!snapshot->executed)
+        json_put_int(doc, counts, "only_compiled", (int64_t)snapshot->results.count);
+    for (size_t i = 0; snapshot->executed && i < snapshot->digest->statuses.count; i++)
+        json_put_int(doc, counts, snapshot->digest->statuses.items[i].status,
+                     (int64_t)snapshot->digest->statuses.items[i].count);
+    return run;
+}
+
+static Json *summary_json(Survey *survey)
+{
+    JsonDoc *doc = survey->call->doc;
+    const ProjectIndex *index = survey->evidence.index;
+    Json *summary = json_object(doc);
+    json_put_str(doc, summary, "name", index->project->name);
+    json_put_str(doc, summary, "adapter", index->target ? index->target->adapter : NULL);
+    json_put_str(doc, summary, "target", index->target ? index->target->name : NULL);
+    json_put(doc, summary, "counts", counts_json(doc, index));
+    Json *columns = json_put_object(doc, summary, "columns");
+    json_put_int(doc, columns, "total", survey->columns);
+    json_put_int(doc, columns, "tested", survey->tested);
+    json_put_int(doc, columns, "described", survey->described);
+    json_put(doc, summary, "last_run", last_run_json(doc, survey->evidence.snapshot));
+    if (survey->open_models)
+        PUSH(survey->call->arena, &survey->evidence.gaps,
+             arena_printf(survey->call->arena,
+                          "the columns of %lld of the models: discovery_model_details says why",
+                          (long long)survey->open_models));
+    json_put(doc, summary, "not_checked", json_string_array(doc, &survey->evidence.gaps));
+    return summary;
+}
+
+Error *project_overview(Call *call, const ProjectIndex *index, Json **summary, Json **problems)
+{
+    Survey survey = {call};
+    for (ProblemKind kind = 0; kind < PROBLEM_KINDS; kind++)
+        survey.problems[kind] = json_array(call->doc);
+    TRY(evidence_gather(call, index, &survey.evidence));
+    if (index->target_error)
+        report(&survey, BROKEN_PROFILE, "profiles.yml",
+               secret_scrub(call->arena, index->target_error->message));
+    for (size_t i = 0; i < index->problems.count; i++)
+        report(&survey, BROKEN_FILE, index->problems.items[i].path,
+               index->problems.items[i].message);
+    Lineage *lineage = lineage_open(call, (LineageSources){index, survey.evidence.snapshot});
+    TRY(lineage_resolve(lineage, NULL));
+    const LineageNodes *nodes = lineage_nodes(lineage);
+    for (size_t i = 0; i < nodes->count; i++)
+        if (nodes->items[i]->project)
+            survey_node(&survey, nodes->items[i]);
+    survey_tests(&survey);
+    TRY(survey_history(&survey));
+
+    *summary = summary_json(&survey);
+    *problems = json_array(call->doc);
+    Json *counts = json_put_object(call->doc, *summary, "problem_counts");
+    for (ProblemKind kind = 0; kind < PROBLEM_KINDS; kind++) {
+        size_t count = yyjson_mut_arr_size(survey.problems[kind]);
+        if (count)
+            json_put_int(call->doc, counts, kind_names[kind], (int64_t)count);
+        EACH_ITEM (problem, survey.problems[kind])
+            json_add(*problems, problem);
+    }
+    return NULL;
+}

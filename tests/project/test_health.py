@@ -1,0 +1,159 @@
+"""project_overview and model_health."""
+
+import json
+from datetime import datetime, timedelta, timezone
+
+import duckdb
+import pytest
+
+from harness import write_files
+
+
+def problems(server):
+    return {(p["kind"], p["resource"]) for p in server.call("project_overview")["problems"]}
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_an_unbuilt_project_is_counted_and_never_healthy(connect, shop):
+    client = connect(shop)
+    edit(shop / "models/marts/marts.yml", "name: lifetime_value", "name: total_value")
+    edit(shop / "models/marts/daily_revenue.sql", "sum(amount)", "sum(amuont)")
+    overview = client.call("project_overview")
+    assert (overview["name"], overview["adapter"], overview["target"]) == ("shop", "duckdb", "dev")
+    counts = {"models": 6, "seeds": 3, "snapshots": 0, "sources": 0, "tests": 15, "exposures": 1}
+    assert overview["counts"] == counts | {"disabled": 0}
+    assert overview["columns"] == {"total": 31, "tested": 9, "described": 12}
+    assert overview["last_run"] is None
+    assert overview["problem_counts"] == {"broken_sql": 1, "missing_column": 1, "never_built": 9}
+    broken, missing = overview["problems"][:2]
+    assert broken["detail"].startswith("models/marts/daily_revenue.sql:4")
+    assert "customers.total_value, which does not exist" in missing["detail"]
+    health = client.call("model_health", model="raw_orders")
+    assert (health["verdict"], health["build"]["status"]) == ("unknown", "not_built")
+    assert not (shop / "shop.duckdb").exists()
+
+
+def test_a_built_project_is_healthy_until_something_changes(connect, built_shop):
+    client = connect(built_shop)
+    overview = client.call("project_overview")
+    assert overview["problems"] == overview["not_checked"] == []
+    assert overview["last_run"]["counts"] == {"success": 9, "pass": 15, "no-op": 1}
+    health = client.call("model_health", model="customers")
+    assert (health["verdict"], health["reasons"]) == ("healthy", [])
+    assert (health["tests"]["total"], health["tests"]["passed"]) == (3, 3)
+    assert health["downstream"] == ["revenue_dashboard"]
+    assert client.call("model_health", model="raw_orders")["verdict"] == "unknown"  # untested
+
+    edit(
+        built_shop / "models/marts/marts.yml", "data_tests: [not_null]", "tests: [not_null, unique]"
+    )
+    health = client.call("model_health", model="orders")
+    assert (health["verdict"], health["tests"]["not_run"]) == ("unknown", 1)
+
+    edit(built_shop / "models/staging/stg_orders.sql", "status", "lower(status) as status")
+    with duckdb.connect(built_shop / "shop.duckdb") as database:
+        database.execute("drop table daily_revenue")
+    assert problems(client) == {
+        ("edited_since_build", "stg_orders"),
+        ("never_built", "daily_revenue"),
+    }
+    health = client.call("model_health", model="customers")
+    assert health["verdict"] == "warning"
+    assert [problem["resource"] for problem in health["upstream_problems"]] == ["stg_orders"]
+
+
+def test_a_failed_check_counts_and_is_the_cause_downstream(wire, built_shop):
+    server = wire(built_shop)
+    config = {"column": "amount", "min_value": 0}
+    check = {"expectation_type": "expect_column_values_to_be_between", "config": config}
+    for table in ("stg_payments", "orders"):
+        assert (
+            server.call("quality_check", table=table, checks=[check], save=True)["status"] != "pass"
+        )
+    health = server.call("model_health", model="orders")
+    assert (health["verdict"], health["checks"]["failed"]) == ("failing", 1)
+    assert len(health["incidents"]) == 1
+    assert health["likely_cause"]["resource"] == "stg_payments"
+    board = server.call("model_health", model="revenue_dashboard")
+    assert (board["verdict"], board["likely_cause"]["resource"]) == ("warning", "stg_payments")
+    assert problems(server) == {("check_failed", "stg_payments"), ("check_failed", "orders")}
+
+
+@pytest.mark.parametrize(
+    ("change", "gap"),
+    [({"which": "compile"}, "compile, ran nothing"), ({"target": "prod"}, "of the target prod")],
+)
+def test_results_that_built_nothing_here_show_nothing(wire, built_shop, change, gap):
+    path = built_shop / "target/run_results.json"
+    results = json.loads(path.read_text())
+    results["args"] |= change
+    path.write_text(json.dumps(results))
+    health = wire(built_shop).call("model_health", model="customers")
+    assert (health["verdict"], health["build"]["status"]) == ("unknown", "unknown")
+    assert health["tests"]["passed"] == 0 and gap in health["not_checked"][0]
+
+
+@pytest.mark.slow
+def test_a_failure_is_traced_upstream_and_outlasts_later_commands(wire, built_shop):
+    server = wire(built_shop, "--wait", "200")
+    edit(built_shop / "models/staging/stg_payments.sql", "method,", "methdo as method,")
+    edit(built_shop / "seeds/raw_orders.csv", ",returned", ",lost")
+    assert server.reply("dbt_build").is_error
+    assert problems(server) >= {
+        ("build_failed", "stg_payments"),
+        ("test_failed", "stg_orders"),
+        ("build_skipped", "orders"),
+    }
+    health = server.call("model_health", model="daily_revenue")
+    assert (health["verdict"], health["build"]["status"]) == ("failing", "skipped")
+    assert health["likely_cause"]["resource"] in ("stg_payments", "stg_orders")
+
+    server.call("dbt_test", models="stg_payments")  # which passes, on the old view
+    health = server.call("model_health", model="stg_payments")
+    assert (health["verdict"], health["build"]["status"]) == ("warning", "unfinished")
+    assert server.call("model_health", model="stg_orders")["verdict"] == "failing"
+
+
+SOURCES = """
+sources:
+  - name: raw
+    config: {loaded_at_field: at_time, freshness: {warn_after: {count: 1, period: day}}}
+    tables:
+      - name: fresh
+      - name: late
+        config: {freshness: {error_after: {count: 2, period: day}}}
+      - name: unwatched
+        config: {freshness: null}
+"""
+
+
+@pytest.mark.slow
+def test_freshness_is_unknown_until_measured_and_does_not_last(wire, project, dbt):
+    model = "select 1 as id from {{ source('raw', 'late') }}, {{ source('raw', 'fresh') }}"
+    folder = project({"models/sources.yml": SOURCES, "models/m.sql": model})
+    with duckdb.connect(folder / "p.duckdb") as database:
+        database.execute("create schema raw; create table raw.fresh as select now() as at_time")
+        database.execute("create table raw.late as select now() - interval 9 day as at_time")
+    server = wire(folder)
+    unbuilt = {("never_built", "m")}
+    assert problems(server) - unbuilt == {
+        ("freshness_unknown", f"raw.{n}") for n in ("fresh", "late")
+    }
+    assert dbt("source", "freshness", cwd=folder).returncode == 1
+    assert problems(server) - unbuilt == {("stale_source", "raw.late")}
+    health = server.call("model_health", model="m")
+    assert (health["freshness"]["status"], health["likely_cause"]["resource"]) == (
+        "error",
+        "raw.late",
+    )
+    assert server.call("model_health", model="raw.fresh")["verdict"] == "healthy"
+
+    measured = json.loads((folder / "target/sources.json").read_text())
+    for result in measured["results"]:
+        result["max_loaded_at"] = (datetime.now(timezone.utc) - timedelta(days=3)).isoformat()
+    write_files(folder, {"target/sources.json": json.dumps(measured)})
+    assert server.call("model_health", model="raw.fresh")["verdict"] == "unknown"
