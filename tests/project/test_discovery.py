@@ -77,18 +77,19 @@ def test_lineage_goes_both_ways_and_pages_through_both(connect, shop):
     assert len(seen) == 10
 
 
-def test_resources_completion_and_prompts(connect, shop):
-    client = connect(shop)
-    server = client.wire
-    (content,) = server.request("resources/read", uri="dbt://model/stg_orders")["contents"]
+def test_resources_completion_and_prompts(wire, shop):
+    server = wire(shop)
+    (content,) = server.request("resources/read", {"uri": "dbt://model/stg_orders"})["contents"]
     assert content["text"] == (shop / "models/staging/stg_orders.sql").read_text()
     assert content["mimeType"] == "text/sql"
     for name in ("nope", "..%2Fprofiles.yml", "profiles.yml", "raw_orders"):
         with pytest.raises(RpcError):
-            server.request("resources/read", uri=f"dbt://model/{name}")
+            server.request("resources/read", {"uri": f"dbt://model/{name}"})
     template = {"type": "ref/resource", "uri": "dbt://model/{model_name}"}
     typed = {"name": "model_name", "value": "stg_p"}
-    completion = server.request("completion/complete", ref=template, argument=typed)["completion"]
+    completion = server.request("completion/complete", {"ref": template, "argument": typed})[
+        "completion"
+    ]
     assert completion["values"] == ["stg_payments"]
 
     tools = set(names(server.request("tools/list")["tools"]))
@@ -98,7 +99,9 @@ def test_resources_completion_and_prompts(connect, shop):
         "find_wrong_number": {"model": "orders"},
     }
     for name, arguments in prompts.items():
-        (message,) = server.request("prompts/get", name=name, arguments=arguments)["messages"]
+        (message,) = server.request("prompts/get", {"name": name, "arguments": arguments})[
+            "messages"
+        ]
         text = message["content"]["text"]
         called = {word.strip(".,") for word in text.split() if "_" in word} - {"likely_cause"}
         assert "orders" in text and "{" not in text and called and called <= tools

@@ -22,7 +22,9 @@ p:
 @pytest.fixture
 def config(wire):
     def read(folder, *flags, env=None):
-        reply = wire(folder, *flags, env=env).request("resources/read", uri="dbt://project/config")
+        reply = wire(folder, *flags, env=env).request(
+            "resources/read", {"uri": "dbt://project/config"}
+        )
         return json.loads(reply["contents"][0]["text"])
 
     return read

@@ -84,6 +84,8 @@ RULES = {
         *("{%W raw W%} {{ r }} {%W endraw W%}", "{% set ns.v = ns.v + 1 %}", "{{ xs }}{{ d }}"),
         *("{% do xs.append(S) %}", "{% do d.update(D) %}", "{{ d.pop(S, none) }}"),
         *("{% do xs.extend(L) %}", "{{ xs.pop() }}", "{{ d.setdefault(S, N) }}"),
+        "{% set late = xs|select %}T{{ late|list }}",
+        "{% set live = d.values() %}T{{ live|list }}",
     ],
     "W": ["", "", "-"],
 }

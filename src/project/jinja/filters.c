@@ -385,7 +385,9 @@ Error *py_filter(Jinja *jinja, const char *name, Py value, const PyArgs *args, P
             continue;
         if (filters[i].parameters)
             TRY(py_bind(jinja, args, filters[i].parameters, call.arg));
-        return filters[i].run(&call, out);
+        TRY(filters[i].run(&call, out));
+        py_derive(*out, value);
+        return NULL;
     }
     return jinja_decline(jinja, "the filter %s", name);
 }

@@ -274,6 +274,7 @@ static const struct {
     PyType type;
     const char *name, *parameters; /* NULL: the method reads `args` itself */
     Error *(*run)(const MethodCall *call, Py *out);
+    bool changes;
 } methods[] = {
     {PY_STRING, "lower", "", change_case},
     {PY_STRING, "upper", "", change_case},
@@ -289,20 +290,20 @@ static const struct {
     {PY_STRING, "find", "sub", find},
     {PY_STRING, "isdigit", "", is_digits},
     {PY_STRING, "format", NULL, format},
-    {PY_LIST, "append", "item", extend},
-    {PY_LIST, "extend", "iterable", extend},
-    {PY_LIST, "pop", "index?", list_pop},
+    {PY_LIST, "append", "item", extend, true},
+    {PY_LIST, "extend", "iterable", extend, true},
+    {PY_LIST, "pop", "index?", list_pop, true},
     {PY_LIST, "index", "item", list_search},
-    {PY_LIST, "remove", "item", list_search},
+    {PY_LIST, "remove", "item", list_search, true},
     {PY_LIST, "copy", "", copy},
     {PY_DICT, "copy", "", copy},
     {PY_DICT, "items", "", dict_view},
     {PY_DICT, "keys", "", dict_view},
     {PY_DICT, "values", "", dict_view},
     {PY_DICT, "get", "key default?", dict_get},
-    {PY_DICT, "pop", "key default?", dict_get},
-    {PY_DICT, "setdefault", "key default?", dict_get},
-    {PY_DICT, "update", NULL, dict_update},
+    {PY_DICT, "pop", "key default?", dict_get, true},
+    {PY_DICT, "setdefault", "key default?", dict_get, true},
+    {PY_DICT, "update", NULL, dict_update, true},
 };
 
 Error *py_method(Jinja *jinja, Py value, const char *name, const PyArgs *args, Py *out)
@@ -315,7 +316,11 @@ Error *py_method(Jinja *jinja, Py value, const char *name, const PyArgs *args, P
         if (methods[i].parameters)
             TRY(py_bind(jinja, args, methods[i].parameters, call.arg));
         *out = PY_NONE_VALUE;
-        return methods[i].run(&call, out);
+        if (methods[i].changes)
+            value.list->changes++;
+        TRY(methods[i].run(&call, out));
+        py_derive(*out, value);
+        return NULL;
     }
     return jinja_decline(jinja, "the method %s of %s", name, py_type_name(value));
 }

@@ -171,9 +171,9 @@ static Error *run_turn(Jinja *jinja, const Syntax *node, const Loop *loop, Py lo
     return run_body(jinja, node->body);
 }
 
-static size_t size_of(Py value)
+static size_t changes_of(Py value)
 {
-    return value.type == PY_LIST || value.type == PY_DICT ? value.list->values.count : 0;
+    return value.type == PY_LIST || value.type == PY_DICT ? value.list->changes : 0;
 }
 
 static Error *run_for(Jinja *jinja, const Syntax *node)
@@ -183,7 +183,7 @@ static Error *run_for(Jinja *jinja, const Syntax *node)
     TRY(loop_items(jinja, node, &source, &loop->items));
     Py object =
         py_object(jinja->arena, (PyObject){"the loop", .attribute = loop_attribute, .data = loop});
-    size_t size = size_of(source);
+    size_t changes = changes_of(source);
     bool completed = false; /* Jinja runs `else` unless some turn reached its end */
     for (size_t i = 0; i < loop->items.count; i++) {
         loop->index = i;
@@ -192,7 +192,8 @@ static Error *run_for(Jinja *jinja, const Syntax *node)
             break;
         TRY(error == &continuing ? NULL : error);
         completed |= !error;
-        if (size_of(source) != size)
+        TRY(py_need_current(jinja, source));
+        if (changes_of(source) != changes)
             return jinja_decline(jinja, "a loop changes what it loops over");
     }
     IN_SCOPE(jinja, jinja->scope);

@@ -297,8 +297,30 @@ Error *py_str(Jinja *jinja, Py value, const char **out)
     return NULL;
 }
 
+void py_derive(Py derived, Py source)
+{
+    if ((derived.type == PY_VIEW || derived.type == PY_GENERATOR) && source.type >= PY_LIST &&
+        source.type <= PY_DICT && derived.list != source.list && !derived.list->source) {
+        derived.list->source = source.list;
+        derived.list->source_changes = source.list->changes;
+    }
+}
+
+Error *py_need_current(Jinja *jinja, Py value)
+{
+    if (value.type != PY_VIEW && value.type != PY_GENERATOR)
+        return NULL;
+    for (const PyList *list = value.list; list->source; list = list->source) {
+        TRY(jinja_spend(jinja, 1));
+        if (list->source->changes != list->source_changes)
+            return jinja_decline(jinja, "a list changes while %s reads it", py_type_name(value));
+    }
+    return NULL;
+}
+
 Error *py_iterate(Jinja *jinja, Py value, PyValues *out)
 {
+    TRY(py_need_current(jinja, value));
     *out = (PyValues){0};
     if (value.type == PY_UNDEFINED)
         return NULL;
@@ -319,6 +341,7 @@ Error *py_iterate(Jinja *jinja, Py value, PyValues *out)
 
 Error *py_length(Jinja *jinja, Py value, int64_t *out)
 {
+    TRY(py_need_current(jinja, value));
     if (value.type == PY_UNDEFINED)
         *out = 0;
     else if (value.type == PY_STRING)

@@ -39,6 +39,10 @@ typedef VEC(Py) PyValues;
 typedef struct PyList {
     PyValues values;
     bool consumed;
+    size_t changes;
+    /* Python reads a view or a generator from its source late; here they are made at once. */
+    const struct PyList *source;
+    size_t source_changes;
 } PyList;
 
 typedef struct {
@@ -78,6 +82,8 @@ MUST_USE Error *py_order(Jinja *jinja, Py left, Py right, int *out);
 MUST_USE Error *py_contains(Jinja *jinja, Py container, Py item, bool *out);
 MUST_USE Error *py_str(Jinja *jinja, Py value, const char **out);
 MUST_USE Error *py_iterate(Jinja *jinja, Py value, PyValues *out); /* a copy */
+void py_derive(Py derived, Py source); /* does nothing unless the first is a view or a generator */
+MUST_USE Error *py_need_current(Jinja *jinja, Py value); /* that no source of it has changed */
 MUST_USE Error *py_length(Jinja *jinja, Py value, int64_t *out);
 
 /* `*out` is NULL if the key is not there. */
