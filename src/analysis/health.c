@@ -14,8 +14,18 @@ typedef enum { HEALTHY, UNKNOWN, WARNING, FAILING } Verdict;
 static const char *const verdict_names[] = {"healthy", "unknown", "warning", "failing"};
 
 typedef struct {
+    const ProjectNode *node;
+    Verdict verdict;
+    const char *detail;
+} Trouble;
+
+typedef struct {
     Call *call;
     Evidence evidence;
+    Json *check_statuses; /* by id, of the nodes whose checks are in trouble */
+    Trouble *troubles;    /* by position, once worked out */
+
+    /* Of the node at hand. */
     const ProjectNode *node;
     Json *result;
     Strings reasons[FAILING + 1];
@@ -190,19 +200,15 @@ static void examine_freshness(Exam *exam, const Vertices *lineage)
     json_put(doc, freshness, "sources", sources);
 }
 
-typedef struct {
-    const ProjectNode *node;
-    Verdict verdict;
-    const char *detail;
-} Trouble;
-
 /* The worst that is known of a node. What is merely unknown is no trouble. */
-static Trouble trouble_of(Exam *exam, const ProjectNode *node, const Json *troubles)
+static Trouble trouble_of(Exam *exam, const ProjectNode *node)
 {
+    if (exam->troubles[node->position].node)
+        return exam->troubles[node->position];
     BuildState build = build_state(&exam->evidence, node);
     FreshnessState freshness =
         node->source ? freshness_state(&exam->evidence, node) : (FreshnessState){0};
-    const char *status = json_str(troubles, node->id);
+    const char *status = json_str(exam->check_statuses, node->id);
     const Trouble candidates[] = {
         {node, build.status == BUILD_MISSING ? WARNING : verdict_of_build(build.status),
          build.detail},
@@ -215,7 +221,7 @@ static Trouble trouble_of(Exam *exam, const ProjectNode *node, const Json *troub
     Trouble worst = {node, UNKNOWN};
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
         worst = candidates[i].verdict > worst.verdict ? candidates[i] : worst;
-    return worst;
+    return exam->troubles[node->position] = worst;
 }
 
 static Json *trouble_json(JsonDoc *doc, const Trouble *trouble)
@@ -242,17 +248,16 @@ static size_t *distances(Exam *exam, const Vertices *lineage)
     return distance;
 }
 
-static Error *examine_upstream(Exam *exam, const Vertices *lineage)
+static void examine_upstream(Exam *exam, const Vertices *lineage)
 {
     JsonDoc *doc = exam->call->doc;
-    Json *troubles, *listed = json_put_array(doc, exam->result, "upstream_problems");
-    TRY(resources_in_trouble(exam->call, &troubles));
+    Json *listed = json_put_array(doc, exam->result, "upstream_problems");
     const size_t *distance = distances(exam, lineage);
     Trouble cause = {0};
     size_t count = 0;
     for (size_t i = 0; i < lineage->count; i++) {
         const ProjectNode *node = exam->evidence.index->nodes.items[lineage->items[i]];
-        Trouble trouble = trouble_of(exam, node, troubles);
+        Trouble trouble = trouble_of(exam, node);
         if (node->unknown_refs)
             find(exam, UNKNOWN, "%s may have more parents: %s", node->label, node->unknown_refs);
         if (trouble.verdict == FAILING &&
@@ -269,7 +274,6 @@ static Error *examine_upstream(Exam *exam, const Vertices *lineage)
              cause.detail);
     else if (count)
         find(exam, WARNING, "problems upstream: %zu", count);
-    return NULL;
 }
 
 /* The node and its ancestors, parents first. */
@@ -298,23 +302,50 @@ static void put_verdict(Exam *exam)
     json_put(doc, exam->result, "not_checked", json_string_array(doc, &exam->evidence.gaps));
 }
 
-Error *model_health(Call *call, const ProjectIndex *index, const ProjectNode *node, Json **out)
+static Error *prepare(Call *call, const ProjectIndex *index, Exam *out)
 {
-    Exam exam = {call, .node = node, .result = json_object(call->doc)};
-    Json *standing;
-    TRY(evidence_gather(call, index, &exam.evidence));
+    *out = (Exam){call, .troubles = NEW_ARRAY(call->arena, Trouble, index->nodes.count)};
+    TRY(evidence_gather(call, index, &out->evidence));
     TRY(history_catch_up(call));
+    return resources_in_trouble(call, &out->check_statuses);
+}
+
+static Error *examine(Exam exam, const ProjectNode *node, Json **out)
+{
+    Call *call = exam.call;
+    Json *standing;
+    exam.node = node;
+    *out = exam.result = json_object(call->doc);
     TRY(resource_standing(call, node->id, &standing));
     json_put_str(call->doc, exam.result, "model", node->label);
     json_put(call->doc, exam.result, "verdict", NULL); /* these two keep their place at the top */
     json_put(call->doc, exam.result, "reasons", NULL);
-    Vertices lineage = lineage_of(call->arena, index, node);
+    Vertices lineage = lineage_of(call->arena, exam.evidence.index, node);
     examine_build(&exam);
     TRY(examine_tests(&exam, standing));
     examine_freshness(&exam, &lineage);
     examine_incidents(&exam, standing);
-    TRY(examine_upstream(&exam, &lineage));
+    examine_upstream(&exam, &lineage);
     put_verdict(&exam);
-    *out = exam.result;
+    return NULL;
+}
+
+Error *model_health(Call *call, const ProjectIndex *index, const ProjectNode *node, Json **out)
+{
+    Exam exam;
+    TRY(prepare(call, index, &exam));
+    return examine(exam, node, out);
+}
+
+Error *health_verdicts(Call *call, const ProjectIndex *index, const ProjectNodes *nodes,
+                       Strings *out)
+{
+    Exam exam;
+    TRY(prepare(call, index, &exam));
+    for (size_t i = 0; i < nodes->count; i++) {
+        Json *health;
+        TRY(examine(exam, nodes->items[i], &health));
+        PUSH(call->arena, out, json_str(health, "verdict"));
+    }
     return NULL;
 }

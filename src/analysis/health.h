@@ -7,3 +7,6 @@
 /* The result of model_health without its `downstream`. */
 MUST_USE Error *model_health(Call *call, const ProjectIndex *index, const ProjectNode *node,
                              Json **out);
+/* Adds the verdict of each node, gathering the evidence once. */
+MUST_USE Error *health_verdicts(Call *call, const ProjectIndex *index, const ProjectNodes *nodes,
+                                Strings *out);

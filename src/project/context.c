@@ -322,6 +322,8 @@ static Error *builtins_attribute(Jinja *jinja, const void *data, const char *nam
         *out = relation_value(jinja->arena, context->node);
     else if (text_is(name, "model") && context->node && context->mode >= CONTEXT_PARSE)
         *out = node_value(context, context->node);
+    else if (context->options.any_run)
+        *out = run_stand_in(name);
     return NULL;
 }
 

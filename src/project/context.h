@@ -40,6 +40,7 @@ Py macro_value(Arena *arena, const Macro *macro);
 Py node_value(const DbtContext *context, const ProjectNode *node);
 MUST_USE Error *target_attribute(Jinja *jinja, const void *data, const char *name, Py *out);
 MUST_USE Error *adapter_attribute(Jinja *jinja, const void *data, const char *name, Py *out);
+Py run_stand_in(const char *name); /* absent unless it is one of the names of `any_run` */
 MUST_USE Error *api_attribute(Jinja *jinja, const void *data, const char *name, Py *out);
 MUST_USE Error *config_attribute(Jinja *jinja, const void *node, const char *name, Py *out);
 

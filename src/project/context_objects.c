@@ -216,3 +216,41 @@ Py node_value(const DbtContext *context, const ProjectNode *node)
                      (PyObject){"the node", .attribute = node_attribute, .data = node,
                                 .is_record = context->mode == CONTEXT_NAMING});
 }
+
+static Error *moment_text(Jinja *jinja, const void *data, const char **out)
+{
+    *out = data;
+    return data ? NULL : jinja_decline(jinja, "modules is known only to dbt");
+}
+
+static Error *call_moment(Jinja *jinja, const void *data, const PyArgs *args, Py *out)
+{
+    (void)jinja;
+    (void)data;
+    (void)args;
+    *out = run_stand_in("run_started_at");
+    return NULL;
+}
+
+/* Just enough for run_started_at.astimezone(modules.pytz.timezone(...)). A part of the moment, such
+ * as its year, might name a column, so that is declined. */
+static Error *moment_attribute(Jinja *jinja, const void *data, const char *name, Py *out)
+{
+    if (text_is(name, data ? "astimezone" : "timezone"))
+        *out = py_object(jinja->arena, (PyObject){name, call_moment});
+    else if (!data && text_is(name, "pytz"))
+        *out = run_stand_in("modules");
+    return NULL;
+}
+
+Py run_stand_in(const char *name)
+{
+    static const PyObject objects[] = {
+        {"run_started_at", NULL, moment_attribute, moment_text, "2000-01-01 00:00:00+00:00"},
+        {"modules", NULL, moment_attribute, moment_text}};
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        if (text_is(name, objects[i].name))
+            return (Py){PY_OBJECT, .object = &objects[i]};
+    return text_is(name, "invocation_id") ? py_string("00000000-0000-0000-0000-000000000000")
+                                          : (Py){0};
+}

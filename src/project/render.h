@@ -19,6 +19,9 @@ typedef struct {
     /* If set, may give the text that stands for a ref() or source(); NULL keeps dbt's. */
     const char *(*relation)(void *context, const ProjectNode *node);
     void *context;
+    /* For SQL that is read and never run: a fixed moment and id stand in for run_started_at and
+     * invocation_id. */
+    bool any_run;
 } RenderOptions;
 
 /* From `offset` on, the SQL comes from that line. Text that is `copied` from the file moves on a

@@ -10,19 +10,16 @@ import pytest
 from harness import python_env
 
 ORACLE = """
-import json, signal, sys, warnings
+import json, resource, sys, warnings
 from jinja2.sandbox import SandboxedEnvironment
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 warnings.simplefilter("ignore")
 jinja = SandboxedEnvironment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
-signal.signal(signal.SIGVTALRM, lambda *_: 1 / 0)  # a loop may feed its own list
 def render(text):
     try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.5)
         return jinja.from_string(text.strip()).render()
     except Exception:
         return None
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 json.dump([render(text) for text in json.load(sys.stdin)], sys.stdout)
 """
 
@@ -114,9 +111,14 @@ def test_random_templates_render_as_in_python_or_are_declined(project, probe):
     chance = random.Random(int(os.environ.get("JINJA_SEED", "1")))
     templates = [PRELUDE + expand(chance, "T", 3) + expand(chance, "T", 2) for _ in range(800)]
     templates += [PRELUDE + "{{ " + expand(chance, "V", 3) + " }}" for _ in range(1200)]
-    oracle = [python_env("dbt") / "bin/python", "-c", ORACLE]
-    wanted = json.loads(subprocess.check_output(oracle, input=json.dumps(templates), text=True))
     answers = probe("jinja", templates, cwd=project({}))
+    # In Python a loop that feeds its own list never ends.
+    asked = [
+        "" if "change" in a.get("declined", "") else t
+        for t, a in zip(templates, answers, strict=True)
+    ]
+    oracle = [python_env("dbt") / "bin/python", "-c", ORACLE]
+    wanted = json.loads(subprocess.check_output(oracle, input=json.dumps(asked), text=True))
     wrong = [
         (template.removeprefix(PRELUDE), answer["sql"], text)
         for template, answer, text in zip(templates, answers, wanted, strict=True)

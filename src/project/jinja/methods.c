@@ -187,7 +187,7 @@ static Error *extend(const MethodCall *call, Py *out)
     Py item = call->arg[0];
     PyValues added = {&item, 1};
     if (text_is(call->name, "extend"))
-        TRY(py_iterate(call->jinja, item, &added));
+        TRY(py_iterate(call->jinja, item, &added)); /* declines if it reads the list itself */
     for (size_t i = 0; i < added.count; i++)
         PUSH(call->jinja->arena, &call->self.list->values, added.items[i]);
     return NULL;
