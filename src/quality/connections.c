@@ -106,6 +106,11 @@ Error *origin_of(Call *call, const char *connection_id, Origin *out)
     return origin_from(call, connection, out);
 }
 
+bool origin_is_readable(const Origin *origin)
+{
+    return !origin->database || adapter_has_dialect(origin->database->type);
+}
+
 static bool is_local(const Origin *origin)
 {
     return !origin->database && !origin->file_root;
@@ -164,14 +169,16 @@ Error *datasource_test(Call *call, const Json *connection)
     if (!text_is(json_str(connection, "id"), LOCAL_CONNECTION_ID))
         TRY(origin_from(call, connection, &origin));
     Error *error = reach(call, &origin);
-    return error ? labelled(in_fixed_words(call, error), "connection_test_failed") : NULL;
+    if (error && origin_is_readable(&origin))
+        error = in_fixed_words(call, error);
+    return error ? labelled(error, "connection_test_failed") : NULL;
 }
 
 Error *source_error(Call *call, const Origin *origin, Error *error)
 {
     bool from_driver = error->code == ERR_UNAVAILABLE || error->code == ERR_FORBIDDEN ||
                        error->code == ERR_CONFIG || error->code == ERR_FAILED;
-    if ((origin->database || origin->access) && from_driver)
+    if ((origin->database || origin->access) && origin_is_readable(origin) && from_driver)
         return in_fixed_words(call, error);
     error->message = mask_message(call->arena, error->message);
     return error;

@@ -175,7 +175,11 @@ static bool is_latest(const Snapshot *snapshot, const ArtifactInfo *file)
 
 Error *history_record_dbt(Call *call, const Snapshot *snapshot, const char *target)
 {
-    Invocation invocation = invocation_on(call, target ? target : snapshot->target_name);
+    const ArtifactInfo *results = &snapshot->files[ARTIFACT_RUN_RESULTS];
+    const ArtifactInfo *sources = &snapshot->files[ARTIFACT_SOURCES];
+    if (!target && is_latest(snapshot, results))
+        target = snapshot->target_name;
+    Invocation invocation = invocation_on(call, target);
     DbtVerdictList tests = dbt_test_verdicts(call, snapshot);
     DbtVerdictList freshness = dbt_freshness_verdicts(call, snapshot);
     AUTO(txn_close) Txn txn = {0};
@@ -187,8 +191,6 @@ Error *history_record_dbt(Call *call, const Snapshot *snapshot, const char *targ
         TRY(asset_lineage_refresh_local(call, invocation.namespace, snapshot));
         TRY(retire_missing(call, &invocation, snapshot));
     }
-    const ArtifactInfo *results = &snapshot->files[ARTIFACT_RUN_RESULTS];
-    const ArtifactInfo *sources = &snapshot->files[ARTIFACT_SOURCES];
     TRY(record_file(call,
                     is_latest(snapshot, results) ? invocation
                                                  : invocation_on(call, snapshot->target_name),

@@ -61,15 +61,15 @@ def test_a_file_connection_keeps_to_its_root(cli, create, suite_of, orders, tmp_
 
 
 def test_an_unreachable_server_fails_runs_in_fixed_words(client, create, suite_of):
-    port = free_port()
-    config = {"host": "127.0.0.1", "port": port, "user": "someone", "dbname": "shop"}
-    made = create("postgres", config, input=SECRET).json()
+    endpoint = f"http://127.0.0.1:{free_port()}"
+    config = {"bucket": "drop", "endpoint_url": endpoint, "region": "us-east-1", "access_key_id": "a"}
+    made = create("s3", config, input=SECRET).json()
     error = client.error("test_connection", connection_id=made["id"])
     assert "connection_test_failed" in error
-    suite = suite_of(not_null("a"), target={"table": "t"}, connection=made["id"])
+    suite = suite_of(not_null("a"), target={"path": "t.csv"}, connection=made["id"])
     runs = [suite.run()["run"] for _ in range(2)]
     assert [run["status"] for run in runs] == ["failed", "failed"]
-    (listed,) = client.call("list_connections", type="postgres")["result"]
+    (listed,) = client.call("list_connections", type="s3")["result"]
     assert (listed["consecutive_run_failures"], listed["has_secret"]) == (2, True)
     assert listed["last_run_error"] == runs[1]["failure_reason"]
     assert "127.0.0.1" not in json.dumps([error, runs, listed])
@@ -115,3 +115,9 @@ def test_a_credential_is_sealed_and_follows_no_new_destination(cli, create, envi
 )
 def test_a_wrong_config_is_refused(create, kind, config, message):
     assert message in create(kind, config).stderr
+
+
+def test_a_source_that_cannot_be_read_says_so(client, create):
+    made = create("adls_gen2", {"account_url": "https://example.com", "container": "a"}).json()
+    assert "cannot read adls_gen2" in made["notes"][0]
+    assert "cannot read adls_gen2" in client.error("test_connection", connection_id=made["id"])
