@@ -31,12 +31,52 @@ static const ConnectionType TYPES[] = {
      "region access_key_id endpoint_url", "artifacts_uri endpoint_url", "secret_access_key"},
 };
 
+static const Strings AUTH_TYPES = {(const char *[]){"token", "basic"}, 2};
+
 const ConnectionType *connection_type(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(TYPES); i++)
         if (text_is(TYPES[i].name, name))
             return &TYPES[i];
     bug("the connection type %s is unknown", name);
+}
+
+static Strings known_keys(Arena *arena, const ConnectionType *type)
+{
+    return text_split(arena, arena_printf(arena, "%s %s", type->required, type->optional), " ");
+}
+
+static void describe_key(JsonDoc *doc, Json *properties, const char *key)
+{
+    Json *schema = json_put_object(doc, properties, key);
+    json_put_str(doc, schema, "type",
+                 text_is(key, "jobs")      ? "array"
+                 : text_is(key, "port")    ? "integer"
+                 : text_is(key, "use_ssl") ? "boolean"
+                                           : "string");
+    if (text_is(key, "jobs"))
+        json_put_str(doc, json_put_object(doc, schema, "items"), "type", "string");
+    if (text_is(key, "auth_type"))
+        json_put(doc, schema, "enum", json_string_array(doc, &AUTH_TYPES));
+}
+
+Json *connection_types_described(JsonDoc *doc)
+{
+    Json *types = json_array(doc);
+    for (const ConnectionType *type = TYPES; type < TYPES + COUNT_OF(TYPES); type++) {
+        Strings required = text_split(json_arena(doc), type->required, " ");
+        Strings keys = known_keys(json_arena(doc), type);
+        Json *entry = json_add_object(doc, types);
+        json_put_str(doc, entry, "name", type->name);
+        json_put_str(doc, entry, "credential", type->credential);
+        Json *schema = json_put_object(doc, entry, "config");
+        json_put_str(doc, schema, "type", "object");
+        json_put(doc, schema, "required", json_string_array(doc, &required));
+        Json *properties = json_put_object(doc, schema, "properties");
+        for (size_t i = 0; i < keys.count; i++)
+            describe_key(doc, properties, keys.items[i]);
+    }
+    return types;
 }
 
 static Error *invalid(Error *error)
@@ -69,7 +109,7 @@ static const char *wanted_instead(Arena *arena, const char *key, Json *value)
     if (text_is(key, "use_ssl"))
         return yyjson_mut_is_bool(value) ? NULL : "true or false";
     if (text_is(key, "auth_type"))
-        return text_is(text, "token") || text_is(text, "basic") ? NULL : "token or basic";
+        return strings_have(&AUTH_TYPES, text) ? NULL : "token or basic";
     if (text_ends(key, "_url"))
         return is_address(text) ? NULL : "an http or https address, without a user or a query";
     return text && *text && strlen(text) <= 1024 ? NULL : "a text of 1 to 1024 characters";
@@ -97,8 +137,7 @@ Error *connection_config_check(Call *call, const ConnectionType *type, Json *con
 {
     Arena *arena = call->arena;
     Strings required = text_split(arena, type->required, " ");
-    Strings known =
-        text_split(arena, arena_printf(arena, "%s %s", type->required, type->optional), " ");
+    Strings known = known_keys(arena, type);
     const char *listing = arena_printf(arena, "The config of %s takes: %s.", type->name,
                                        text_join(arena, &known, ", "));
     EACH_MEMBER (key, value, config) {

@@ -14,6 +14,8 @@ typedef struct {
 } ConnectionType;
 
 NEVER_NULL const ConnectionType *connection_type(const char *name);
+/* [{name, credential, config}], where `config` is a JSON Schema. */
+Json *connection_types_described(JsonDoc *doc);
 /* Refuses unknown and missing keys, and makes local paths absolute. */
 MUST_USE Error *connection_config_check(Call *call, const ConnectionType *type, Json *config);
 bool connection_destination_differs(Arena *arena, const ConnectionType *type, const Json *config,

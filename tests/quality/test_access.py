@@ -135,6 +135,7 @@ class Objects:
             "email": self.stranger,
         } | {
             "cancel_run": {"run_id": self.endless_run},
+            "get_comparison_report": {"check_id": self.comparison},
             "set_comparison_source": {"check_id": self.comparison},
             "unshare_suite": {"email": lambda: self.stranger("view")},
         }.get(operation, {})

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -55,14 +56,24 @@ def test_a_file_connection_keeps_to_its_root(cli, create, suite_of, orders, tmp_
     compared = suite_of()
     assert "needs source_connection_id" in compared.error("create_check", **comparison)
     made = compared.call("create_check", **comparison, source_connection_id=drop)
-    assert compared.statuses() == ["fail"]
+    report = compared.run()
+    assert report["counts"]["fail"] == 1
+    done = cli("get_comparison_report", report["run"]["id"], made["id"])
+    (row,) = csv.DictReader(done.stdout.splitlines())
+    assert (row["difference"], row["amount_src"], row["amount_tgt"]) == ("mismatched", "71", "70")
+    assert "b@example.com" not in done.stdout
     cli("set_comparison_source", compared.id, made["id"], LOCAL, "--json").json()
     assert compared.statuses() == ["pass"]
 
 
 def test_an_unreachable_server_fails_runs_in_fixed_words(client, create, suite_of):
     endpoint = f"http://127.0.0.1:{free_port()}"
-    config = {"bucket": "drop", "endpoint_url": endpoint, "region": "us-east-1", "access_key_id": "a"}
+    config = {
+        "bucket": "drop",
+        "endpoint_url": endpoint,
+        "region": "us-east-1",
+        "access_key_id": "a",
+    }
     made = create("s3", config, input=SECRET).json()
     error = client.error("test_connection", connection_id=made["id"])
     assert "connection_test_failed" in error
@@ -121,3 +132,14 @@ def test_a_source_that_cannot_be_read_says_so(client, create):
     made = create("adls_gen2", {"account_url": "https://example.com", "container": "a"}).json()
     assert "cannot read adls_gen2" in made["notes"][0]
     assert "cannot read adls_gen2" in client.error("test_connection", connection_id=made["id"])
+
+
+def test_the_described_config_of_each_type_is_what_it_accepts(cli, create, orders):
+    samples = {"integer": 1, "boolean": True, "array": ["a"], "string": "https://example.com"}
+    for kind in cli("list_connection_types", "--json").json()["types"]:
+        config = {
+            key: {"path": str(orders), "root": "."}.get(key)
+            or schema.get("enum", [samples[schema["type"]]])[0]
+            for key, schema in kind["config"]["properties"].items()
+        }
+        assert create(kind["name"], config, name=kind["name"]).json()["type"] == kind["name"]

@@ -147,7 +147,8 @@ Error *tool_create_connection(Call *call, Json **out)
                                       sealed, credential.variable)));
     TRY(record_change(call, "connection.create", *out));
     Origin origin;
-    if (type->reach != REACHES_PIPELINES && (origin_from(call, *out, &origin) || !origin_is_readable(&origin)))
+    if (type->reach != REACHES_PIPELINES &&
+        (origin_from(call, *out, &origin) || !origin_is_readable(&origin)))
         call_note(call, "This plumbline cannot read %s, so checks on it give errors.", type->name);
     return txn_commit(&txn);
 }
@@ -182,6 +183,14 @@ Error *tool_update_connection(Call *call, Json **out)
                         sealed, credential.variable, replaces ? "1" : "0")));
     TRY(record_change(call, replaces ? "connection.reauthorize" : "connection.update", *out));
     return txn_commit(&txn);
+}
+
+Error *tool_list_connection_types(Call *call, Json **out)
+{
+    Page page = page_of(call, connection_types_described(call->doc));
+    *out = json_object(call->doc);
+    page_put(&page, *out, "types");
+    return NULL;
 }
 
 Error *tool_get_connection(Call *call, Json **out)
