@@ -8,7 +8,7 @@
 
 enum { LONGEST_EXPRESSION = 300 };
 
-typedef struct {
+typedef struct Resolution {
     SqlResolved full, incremental;
     const char *problem; /* why the SQL does not parse */
 } Resolution;
@@ -16,20 +16,26 @@ typedef struct {
 typedef struct {
     Lineage *lineage;
     LineageNode *node;
+    Arena *lasting; /* the cache's */
 } Reader;
 
 static const SqlTable *find_table(void *context, const Strings *name)
 {
     const Reader *reader = context;
     Lineage *lineage = reader->lineage;
-    LineageNode *node = table_named(lineage, reader->node, name);
+    const char *outside;
+    LineageNode *node = table_named(lineage, reader->node, name, &outside);
     SqlTable *table = NEW(lineage->arena, SqlTable);
-    *table = node->work->table;
-    table->is_own = node == reader->node;
-    if (!node->work->resolved)
+    if (!node)
+        table->open = outside_reason(lineage->arena, outside);
+    else if (!node->work->resolved)
         table->open = arena_printf(lineage->arena, "%s reads itself", node->label);
-    /* The owner outlives this call. */
-    table->owner = table->name = arena_strdup(&lineage->cache->arena, node->id);
+    else
+        *table = node->work->table;
+    table->is_own = node == reader->node;
+    table->owner =
+        node ? arena_strdup(reader->lasting, node->id) : outside_id(reader->lasting, outside);
+    table->name = node ? node->id : text_lower(lineage->arena, table->owner);
     return table;
 }
 
@@ -41,7 +47,7 @@ static void places_to_lines(const Rendered *text, SqlInputs *inputs)
 
 static const char *resolve_text(Reader *reader, const Rendered *text, SqlResolved *out)
 {
-    Arena *arena = &reader->lineage->cache->arena;
+    Arena *arena = reader->lasting;
     uint32_t failed_at;
     Error *error = sql_resolve(arena, reader->lineage->adapter, text->sql, find_table, reader, out,
                                &failed_at);
@@ -66,31 +72,35 @@ static const char *resolve_text(Reader *reader, const Rendered *text, SqlResolve
     return NULL;
 }
 
-static const Resolution *resolution_of(Lineage *lineage, LineageNode *node)
+/* Finds the node's resolution, or else gives an arena to make it in. */
+static Arena *recall_or_borrow(LineageCache *cache, const char *key, LineageNode *node)
+{
+    LOCKED(&lineage_cache_lock);
+    node->work->resolution = cache_get(cache, key);
+    return node->work->resolution ? NULL : cache_lend(cache);
+}
+
+static void find_resolution(Lineage *lineage, LineageNode *node)
 {
     const NodeText *text = node->work->text;
+    if (!text)
+        return;
     Buf key = {.arena = lineage->arena};
     buf_printf(&key, "%p %s", (const void *)text, lineage->adapter ? lineage->adapter : "");
     for (size_t i = 0; i < node->parents.count; i++)
         buf_printf(&key, " %p", (const void *)node->parents.items[i]->work->shape);
-    LOCKED(&lineage_cache_lock);
-    Resolution *resolution = cache_get(lineage->cache, buf_text(&key));
-    if (resolution)
-        return resolution;
-    resolution = NEW(&lineage->cache->arena, Resolution);
-    Reader reader = {lineage, node};
+    Reader reader = {lineage, node, recall_or_borrow(lineage->cache, buf_text(&key), node)};
+    if (!reader.lasting)
+        return;
+    Resolution *resolution = NEW(reader.lasting, Resolution);
     resolution->problem = resolve_text(&reader, &text->full, &resolution->full);
-    if (!resolution->problem && text->incremental.sql)
-        resolution->incremental.unresolved =
-            resolve_text(&reader, &text->incremental, &resolution->incremental);
-    cache_put(lineage->cache, buf_text(&key), resolution);
-    return resolution;
-}
-
-static LineageNode *owner_node(Lineage *lineage, const char *id)
-{
-    LineageNode *node = lineage_node(lineage, id);
-    return node ? node : lineage_outside_table(lineage, strchr(id, '.') + 1);
+    if (!resolution->problem && text->incremental.sql) {
+        const char *problem = resolve_text(&reader, &text->incremental, &resolution->incremental);
+        resolution->incremental.unresolved = problem ? problem : resolution->incremental.unresolved;
+    }
+    LOCKED(&lineage_cache_lock);
+    cache_take_back(lineage->cache, reader.lasting);
+    cache_put(lineage->cache, buf_text(&key), node->work->resolution = resolution);
 }
 
 /* What an incremental model reads of its own table is no lineage. */
@@ -102,7 +112,7 @@ static void link_inputs(Lineage *lineage, const LineageNode *reader, const SqlIn
                                inputs->count};
     for (size_t i = 0; i < inputs->count; i++) {
         const SqlInput *input = &inputs->items[i];
-        LineageNode *node = owner_node(lineage, input->table);
+        LineageNode *node = node_or_outside(lineage, input->table);
         if (node != reader)
             PUSH(lineage->arena, out,
                  (LineageInput){node, input->column, input->kind, (int)input->at,
@@ -140,7 +150,7 @@ static void link_faults(Lineage *lineage, LineageNode *node, const SqlResolved *
             is_new = node->faults.items[j].line != fault.line ||
                      !text_is(node->faults.items[j].message, fault.message);
         for (size_t j = 0; j < found->tables.count; j++)
-            PUSH(lineage->arena, &fault.searched, owner_node(lineage, found->tables.items[j]));
+            PUSH(lineage->arena, &fault.searched, node_or_outside(lineage, found->tables.items[j]));
         if (is_new)
             PUSH(lineage->arena, &node->faults, fault);
     }
@@ -176,7 +186,7 @@ static void link_resolution(Lineage *lineage, LineageNode *node, const Resolutio
 
 static void resolve_query_node(Lineage *lineage, LineageNode *node)
 {
-    const Resolution *resolution = node->work->text ? resolution_of(lineage, node) : NULL;
+    const Resolution *resolution = node->work->resolution;
     const char *problem = resolution ? resolution->problem : node->work->problem;
     node->sql = resolution ? node->work->text->full.sql : NULL;
     if (resolution && !problem)
@@ -212,20 +222,47 @@ static void publish(Lineage *lineage, LineageNode *node)
     node->work->resolved = true;
 }
 
+typedef VEC(LineageNodes) Waves;
+
+/* No node of a wave reads another, so they can be resolved at once. */
+static Waves waves_of(Arena *arena, const LineageNodes *ordered)
+{
+    Waves waves = {0};
+    for (size_t i = 0; i < ordered->count; i++) {
+        LineageNode *node = ordered->items[i];
+        size_t after = 0;
+        for (size_t j = 0; j < node->parents.count; j++) {
+            const struct NodeWork *parent = node->parents.items[j]->work;
+            after = !parent->resolved && parent->wave > after ? parent->wave : after;
+        }
+        node->work->wave = after + 1;
+        while (waves.count <= after)
+            PUSH(arena, &waves, (LineageNodes){0});
+        PUSH(arena, &waves.items[after], node);
+    }
+    return waves;
+}
+
 Error *lineage_resolve(Lineage *lineage, const LineageNodes *nodes)
 {
-    LineageNodes needed = nodes ? lineage_reach(lineage, nodes, GRAPH_UPSTREAM) : lineage->ordered;
+    LineageNodes above = nodes ? lineage_reach(lineage, nodes, GRAPH_UPSTREAM) : lineage->ordered,
+                 needed = {0};
+    for (size_t i = 0; i < above.count; i++)
+        if (!above.items[i]->work->resolved)
+            PUSH(lineage->arena, &needed, above.items[i]);
     TRY(gather_texts(lineage, &needed));
-    for (size_t i = 0; i < needed.count; i++) {
-        LineageNode *node = needed.items[i];
-        if (node->work->resolved)
-            continue;
+    Waves waves = waves_of(lineage->arena, &needed);
+    for (size_t i = 0; i < waves.count; i++) {
+        lineage_each(lineage, &waves.items[i], find_resolution);
         TRY(call_check_cancelled(lineage->call));
-        if (node_has_query(node))
-            resolve_query_node(lineage, node);
-        else if (!text_is(node->type, "exposure"))
-            add_stored_columns(lineage, node);
-        publish(lineage, node);
+        for (size_t j = 0; j < waves.items[i].count; j++) {
+            LineageNode *node = waves.items[i].items[j];
+            if (node_has_query(node))
+                resolve_query_node(lineage, node);
+            else if (!text_is(node->type, "exposure"))
+                add_stored_columns(lineage, node);
+            publish(lineage, node);
+        }
     }
     return NULL;
 }

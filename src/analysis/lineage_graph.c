@@ -4,6 +4,8 @@
 #include "analysis/lineage_work.h"
 #include "base/text.h"
 
+enum { NODES_PER_TASK = 3 };
+
 static LineageNode *new_node(Lineage *lineage, LineageNode values)
 {
     LineageNode *node = NEW(lineage->arena, LineageNode);
@@ -21,19 +23,59 @@ static void add_node(Lineage *lineage, LineageNode values)
     PUSH(lineage->arena, &lineage->vertices, node);
 }
 
-LineageNode *lineage_outside_table(Lineage *lineage, const char *name)
+const char *outside_id(Arena *arena, const char *name)
 {
-    Arena *arena = lineage->arena;
-    const char *id = arena_printf(arena, "table.%s", text_lower(arena, name));
+    return arena_printf(arena, "table.%s", name);
+}
+
+const char *outside_reason(Arena *arena, const char *name)
+{
+    return arena_printf(arena, "%s is no ref() or source(), so its columns are not known", name);
+}
+
+LineageNode *node_or_outside(Lineage *lineage, const char *id)
+{
     LineageNode *node = lineage_node(lineage, id);
     if (node)
         return node;
-    const char *label = arena_strdup(arena, name);
+    const char *label = strchr(id, '.') + 1;
     node = new_node(lineage, (LineageNode){.id = id, .label = label, .type = "table"});
-    node->open =
-        arena_printf(arena, "%s is no ref() or source(), so its columns are not known", label);
-    *node->work = (struct NodeWork){.resolved = true, .table = {id, id, .open = node->open}};
+    node->open = outside_reason(lineage->arena, label);
+    node->work->resolved = true;
     return node;
+}
+
+typedef struct {
+    Lineage *views;
+    const LineageNodes *nodes;
+    void (*work)(Lineage *view, LineageNode *node);
+} Loop;
+
+static void work_on_some(void *context, size_t task, size_t worker)
+{
+    const Loop *loop = context;
+    Lineage *view = &loop->views[worker];
+    for (size_t i = task * NODES_PER_TASK;
+         i < (task + 1) * NODES_PER_TASK && i < loop->nodes->count; i++)
+        if (!call_cancelled(view->call))
+            loop->work(view, loop->nodes->items[i]);
+}
+
+void lineage_each(Lineage *lineage, const LineageNodes *nodes,
+                  void (*work)(Lineage *view, LineageNode *node))
+{
+    if (!lineage->views) {
+        size_t workers = parallel_workers();
+        Lineage *views = NEW_ARRAY(lineage->arena, Lineage, workers);
+        for (size_t i = 0; i < workers; i++) {
+            views[i] = *lineage;
+            views[i].arena = arena_child(lineage->arena);
+            views[i].macros = (Map){0};
+        }
+        lineage->views = views;
+    }
+    parallel_for((nodes->count + NODES_PER_TASK - 1) / NODES_PER_TASK, work_on_some,
+                 &(Loop){lineage->views, nodes, work});
 }
 
 static const char *artifact_label(Arena *arena, const Snapshot *snapshot, const DbtNode *node)

@@ -81,15 +81,17 @@ static bool is_spelt_out(Lineage *lineage, const LineageNode *reader, const Stri
     return strcasestr(text_join(&scratch, &unquoted, ""), text_join(&scratch, &tail, "."));
 }
 
-LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *name)
+LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *name,
+                         const char **outside)
 {
     LineageNode *meant =
         lineage_node(lineage, text_replace(lineage->arena, name->items[0], "|", "."));
     for (size_t i = 0; meant && i <= reader->parents.count; i++)
         if (meant == (i ? reader->parents.items[i - 1] : reader))
             return meant;
+    *outside = meant ? meant->label : text_join(lineage->arena, name, ".");
     if (meant)
-        return lineage_outside_table(lineage, meant->label);
+        return NULL;
     Fit fit, own_fit = name->count > 1 ? fit_of(reader, name) : FIT_NONE;
     LineageNode *best = best_parent(reader, name, &fit);
     if (own_fit > fit) {
@@ -97,9 +99,7 @@ LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *n
         fit = own_fit;
     }
     /* A name that fits but for its schema was compiled for another target. */
-    if (best && (fit > FIT_NAME || !is_spelt_out(lineage, reader, name)))
-        return best;
-    return lineage_outside_table(lineage, text_join(lineage->arena, name, "."));
+    return best && (fit > FIT_NAME || !is_spelt_out(lineage, reader, name)) ? best : NULL;
 }
 
 static void add_column(Lineage *lineage, LineageNode *node, const char *name)

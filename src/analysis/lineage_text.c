@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "dbt/private.h"
 
-enum { MOST_COMPILES = 3, NODES_PER_TASK = 16, RECENT_TEXTS = 4 };
+enum { MOST_COMPILES = 3, RECENT_TEXTS = 4 };
 
 bool node_has_query(const LineageNode *node)
 {
@@ -194,24 +194,25 @@ static Error *render_natively(Lineage *lineage, LineageNode *node)
     return NULL;
 }
 
-/* True if only dbt can give its text. */
-static bool find_text(Lineage *lineage, LineageNode *node)
+static void find_text(Lineage *lineage, LineageNode *node)
 {
+    if (!node_has_query(node))
+        return;
     if (node->project ? node->project->python : text_is(node->artifact->language, "python")) {
         node->work->problem = "it is a Python model";
-        return false;
+        return;
     }
     Error *error = node->project ? render_natively(lineage, node) : NULL;
     bool declined = !node->project || (error && render_declined(error));
     if (!declined || recall_compiled(lineage, node) || take_from_manifest(lineage, node)) {
         node->work->problem = error && !declined ? error->message : NULL;
-        return false;
+        return;
     }
     node->work->problem =
         error ? arena_printf(lineage->arena, "only dbt can compile it (%s); run dbt compile",
                              error->message)
               : "the manifest has no compiled SQL for it; run dbt compile";
-    return error && lineage->sources.ask_dbt && !other_text(lineage, node);
+    node->work->needs_dbt = error && lineage->sources.ask_dbt && !other_text(lineage, node);
 }
 
 static bool is_named_in(Lineage *lineage, const Error *error, const LineageNode *node)
@@ -252,46 +253,13 @@ static LineageNodes compile(Lineage *lineage, const LineageNodes *nodes)
     return found_culprit ? others : (LineageNodes){0};
 }
 
-typedef struct {
-    const LineageNodes *nodes;
-    Lineage *views; /* one for each worker, with an arena of its own */
-    bool *needs_dbt;
-} Gathering;
-
-static void find_some_texts(void *context, size_t task, size_t worker)
-{
-    const Gathering *gathering = context;
-    Lineage *view = &gathering->views[worker];
-    size_t end = (task + 1) * NODES_PER_TASK;
-    for (size_t i = task * NODES_PER_TASK; i < end && i < gathering->nodes->count; i++)
-        if (!call_cancelled(view->call))
-            gathering->needs_dbt[i] = find_text(view, gathering->nodes->items[i]);
-}
-
-static void release_arena(void *arena)
-{
-    arena_release(arena);
-}
-
 Error *gather_texts(Lineage *lineage, const LineageNodes *nodes)
 {
-    Arena *arena = lineage->arena;
-    LineageNodes wanted = {0}, for_dbt = {0};
+    lineage_each(lineage, nodes, find_text);
+    LineageNodes for_dbt = {0};
     for (size_t i = 0; i < nodes->count; i++)
-        if (!nodes->items[i]->work->resolved && node_has_query(nodes->items[i]))
-            PUSH(arena, &wanted, nodes->items[i]);
-    size_t workers = parallel_workers();
-    Gathering gathering = {&wanted, NEW_ARRAY(arena, Lineage, workers),
-                           NEW_ARRAY(arena, bool, wanted.count)};
-    for (size_t i = 0; i < workers; i++) {
-        gathering.views[i] = *lineage;
-        gathering.views[i].arena = NEW(arena, Arena);
-        arena_defer(arena, release_arena, gathering.views[i].arena);
-    }
-    parallel_for((wanted.count + NODES_PER_TASK - 1) / NODES_PER_TASK, find_some_texts, &gathering);
-    for (size_t i = 0; i < wanted.count; i++)
-        if (gathering.needs_dbt[i])
-            PUSH(arena, &for_dbt, wanted.items[i]);
+        if (nodes->items[i]->work->needs_dbt)
+            PUSH(lineage->arena, &for_dbt, nodes->items[i]);
     for (size_t round = 0; for_dbt.count && round < MOST_COMPILES; round++)
         for_dbt = compile(lineage, &for_dbt);
     return call_check_cancelled(lineage->call);
