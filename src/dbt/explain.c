@@ -204,7 +204,7 @@ static void explain_node(const Scene *scene, Json *problem, bool in_depth)
         return;
     const char *compiled = json_str(map_get(&scene->results, id), "compiled_code");
     if (text_is(status, "error") && json_str(problem, "message")) {
-        if (compiled)
+        if (compiled && !text_is(node->language, "python"))
             explain_database_error(scene, node, problem, compiled);
         else
             explain_source_error(scene, problem, json_str(problem, "file"));

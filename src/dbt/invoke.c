@@ -59,6 +59,12 @@ static Error *run_plain(Run *run)
                          "this Jinja needs dbt, and can be run safely only "
                          "by the warm worker, which is not available"),
                     "Use only ref(), source() and var(). The worker needs dbt Core 1.10 or 1.11.");
+    if (invocation->guard == DBT_GUARD_QUERY)
+        return hint(
+            fail(arena, ERR_UNAVAILABLE,
+                 "queries on %s go through dbt's warm worker, which is not available",
+                 invocation->setup->target->adapter),
+            "It needs dbt Core 1.10 or 1.11 with that adapter; set DBT_PATH to its script.");
     Program program = {.argv = ARGV(arena, invocation->setup->program),
                        .folder = invocation->setup->project->dir,
                        .environment = dbt_environment(arena, invocation->setup)};
@@ -83,7 +89,7 @@ static void answer_guard(Run *run, Process *worker, const Json *question)
 
 static void send_command(const Run *run, Process *worker)
 {
-    static const char *const GUARDS[] = {"none", "statements", "inline"};
+    static const char *const GUARDS[] = {"none", "statements", "inline", "query"};
     JsonDoc *doc = run->call->doc;
     Json *command = json_object(doc);
     json_put(doc, command, "args", json_string_array(doc, &run->invocation->args));
@@ -112,6 +118,9 @@ static WorkerFate converse(Run *run, Worker worker)
             send_command(run, worker.process);
         } else if (text_is(kind, "started")) {
             run->output->warm = true;
+        } else if (text_is(kind, "table")) {
+            yyjson_mut_obj_remove_key(message, "plumbline");
+            run->output->table = message;
         } else if (text_is(kind, "guard")) {
             answer_guard(run, worker.process, message);
         } else if (text_is(kind, "refused") && !run->refusal) {

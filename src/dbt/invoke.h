@@ -8,6 +8,7 @@ typedef enum {
     DBT_UNGUARDED,
     DBT_GUARD_STATEMENTS, /* whatever SQL the Jinja issues must only read */
     DBT_GUARD_INLINE,     /* and the --inline Jinja is a stranger's */
+    DBT_GUARD_QUERY,      /* the SQL of --inline-direct is rolled back, and its rows kept exact */
 } DbtGuard;
 
 typedef struct {

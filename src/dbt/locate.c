@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <pcre2.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -85,7 +84,8 @@ static bool is_word_byte(char byte)
     return isalnum((unsigned char)byte) || byte == '_';
 }
 
-/* Of a needle's places, the one nearest the expected line; with none expected, the only one. */
+/* Of a needle's places, the one nearest the expected line or the next; with none expected, the
+ * only one. */
 static ptrdiff_t find_nearest(const char *text, const char *needle, bool as_word, int expected)
 {
     size_t length = strlen(needle), places = 0;
@@ -97,16 +97,17 @@ static ptrdiff_t find_nearest(const char *text, const char *needle, bool as_word
                     : strncmp(at, needle, length) != 0)
             continue;
         places++;
-        if (abs(line - expected) < best_distance) {
-            best_distance = abs(line - expected);
+        int distance = line > expected ? line - expected - 1 : expected - line;
+        if (distance < best_distance) {
+            best_distance = distance;
             best = at - text;
         }
     }
     return expected || places == 1 ? best : -1;
 }
 
-/* The line of `compiled` that the engine's number stands for, give or take one: dbt may have put a
- * comment in front of the statement. */
+/* The line of `compiled` that the engine's number stands for, if dbt put its one line of comment
+ * in front of the statement. If it put that behind, the next line is meant. */
 static int expected_line(Arena *arena, const char *message, const char *compiled,
                          const char *executed)
 {
@@ -162,8 +163,9 @@ int locate_source_error(Arena *arena, const char *message, const char *source)
 {
     /* dbt strips a file before it reads it. */
     int stripped = line_at(source, strspn(source, " \t\r\n")) - 1;
-    int line =
-        captured_number(arena, "(?|Syntax error near line (\\d+)|^\\s+line (\\d+)$)", message);
+    int line = captured_number(
+        arena, "(?|Syntax error near line (\\d+)|^\\s+line (\\d+)$|, line (\\d+), in model$)",
+        message);
     /* An error inside a macro counts from the macro's own first line. */
     if (line && !strstr(message, "> in macro") && !strstr(message, "Error in macro"))
         return line + stripped;

@@ -27,6 +27,7 @@ typedef struct {
     Json *finished;         /* what the log told of nodes, shaped as in run_results.json */
     Json *listed;           /* the objects that `dbt ls` printed */
     const char *inline_sql; /* what --inline compiled to, secrets and all */
+    Json *table;            /* of DBT_GUARD_QUERY: {columns, rows} */
     size_t done, total;
 } DbtOutput;
 

@@ -10,20 +10,22 @@
 enum { TIMEOUT_SECONDS = 300, COMPLAINT_LIMIT = 2000 };
 
 typedef struct {
-    Strings args; /* the command and its own options */
-    const char *project_dir;
+    Strings args;                     /* the command and its own options */
+    const char *project_dir, *target; /* NULL: the usual ones */
+    double timeout;
     DbtGuard guard;
 
     const char *target_dir;
     DbtOutput output;
 } PrivateRun;
 
-static Error *complaint_of(Arena *arena, const DbtOutput *output)
+static Error *complaint_of(Arena *arena, const PrivateRun *run)
 {
+    const DbtOutput *output = &run->output;
     if (output->end == DBT_CANCELLED)
         return fail(arena, ERR_CANCELLED, "the call was cancelled");
     if (output->end == DBT_TIMED_OUT)
-        return fail(arena, ERR_TIMEOUT, "dbt did not finish in %d s", TIMEOUT_SECONDS);
+        return fail(arena, ERR_TIMEOUT, "dbt did not finish in %g s", run->timeout);
     if (!output->exit_code)
         return NULL;
     const char *out, *err;
@@ -38,7 +40,7 @@ static Error *run_privately(Call *call, PrivateRun *run)
     Arena *arena = call->arena;
     DbtSetup setup;
     const char *scratch = NULL;
-    TRY(dbt_setup(arena, NULL, &setup));
+    TRY(dbt_setup(arena, run->target, &setup));
     TRY(scratch_folder(arena, &scratch));
     run->target_dir = path_join(arena, scratch, "target");
 
@@ -59,19 +61,34 @@ static Error *run_privately(Call *call, PrivateRun *run)
     /* dbt's progress and log are not the caller's. */
     Call quiet = *call;
     quiet.listener = (Listener){0};
-    DbtInvocation invocation = {&setup, run->args, TIMEOUT_SECONDS, run->guard};
+    DbtInvocation invocation = {&setup, run->args, run->timeout, run->guard};
     TRY(dbt_invoke(&quiet, &invocation, &run->output));
-    return complaint_of(arena, &run->output);
+    return complaint_of(arena, run);
 }
 
 Error *dbt_compile_inline(Call *call, const char *jinja, const char **sql)
 {
     const char *option = arena_printf(call->arena, "--inline=%s", jinja);
     PrivateRun run = {.args = ARGV(call->arena, "compile", "--no-write-json", option),
+                      .timeout = TIMEOUT_SECONDS,
                       .guard = DBT_GUARD_INLINE};
     TRY(run_privately(call, &run));
     *sql = run.output.inline_sql;
     return *sql ? NULL : fail(call->arena, ERR_FAILED, "dbt compiled the Jinja to nothing");
+}
+
+Error *dbt_query(Call *call, const char *target, const char *sql, size_t most_rows, double timeout,
+                 Json **out)
+{
+    Arena *arena = call->arena;
+    PrivateRun run = {.args = ARGV(arena, "show", arena_printf(arena, "--inline-direct=%s", sql),
+                                   arena_printf(arena, "--limit=%zu", most_rows)),
+                      .target = target,
+                      .timeout = timeout,
+                      .guard = DBT_GUARD_QUERY};
+    TRY(run_privately(call, &run));
+    *out = run.output.table;
+    return *out ? NULL : fail(arena, ERR_FAILED, "dbt gave no rows");
 }
 
 static Error *read_compiled_results(Call *call, const char *target_dir, Json *sql_by_id)
@@ -114,6 +131,7 @@ Error *dbt_compile_nodes(Call *call, const DbtCompile *request, Json **sql_by_id
                                "--indirect-selection", "empty", "--select",
                                request->paths.count ? NULL : "resource_type:model"),
                       .project_dir = request->project_dir,
+                      .timeout = TIMEOUT_SECONDS,
                       .guard = DBT_GUARD_STATEMENTS};
     for (size_t i = 0; i < request->paths.count; i++)
         PUSH(arena, &run.args, dbt_file_selector(arena, request->paths.items[i]));

@@ -22,3 +22,11 @@ typedef struct {
  * at the first node that does not compile: that is the error, and `*sql_by_id` has what came
  * before. */
 MUST_USE Error *dbt_compile_nodes(Call *call, const DbtCompile *request, Json **sql_by_id);
+
+/* For an adapter with no driver here: runs SQL that has passed sql_guard, as it is, on dbt's own
+ * connection, and rolls back. Gives {columns[{name, type, kind}], rows[[]]} with up to `most_rows`
+ * rows (1 or more), in the forms of warehouse/query.h. `type` is null if the adapter
+ * cannot tell, `kind` if no value can. A NULL target is the default one. The timeout includes the
+ * worker's start, and cancels the query on its server. */
+MUST_USE Error *dbt_query(Call *call, const char *target, const char *sql, size_t most_rows,
+                          double timeout, Json **out);

@@ -87,6 +87,15 @@ static const char *file_log_level(Arena *arena)
     return strings_have(&known, level) ? level : "debug";
 }
 
+/* dbt 1.8 renamed the key. From 1.10 the old one is itself a warning, which would fail every
+ * command. */
+static const char *all_warnings_as_errors(Arena *arena, const DbtSetup *setup)
+{
+    const char *version = project_dbt_version(arena, setup->project->dir);
+    return version && strverscmp(version, "1.8") < 0 ? "{\"include\": \"all\"}"
+                                                     : "{\"error\": \"all\"}";
+}
+
 Strings dbt_environment(Arena *arena, const DbtSetup *setup)
 {
     Strings changes = ARGV(arena, "DO_NOT_TRACK=1", "PYTHONUNBUFFERED=1");
@@ -107,6 +116,7 @@ Strings dbt_environment(Arena *arena, const DbtSetup *setup)
     if (!getenv("DBT_LOG_FORMAT_FILE"))
         PUSH(arena, &changes, "DBT_LOG_FORMAT_FILE=debug");
     if (text_is_nocase(setting("dbt_warn_error_options"), "all"))
-        set_dbt_variable(arena, &changes, "WARN_ERROR_OPTIONS", "{\"include\": \"all\"}");
+        set_dbt_variable(arena, &changes, "WARN_ERROR_OPTIONS",
+                         all_warnings_as_errors(arena, setup));
     return changes;
 }

@@ -98,7 +98,7 @@ def test_variables_cannot_thin_the_report(wire, shop, tmp_path):
     seen = dbt.calls()[0]["env"]
     assert (seen["DBT_LOG_LEVEL"], seen["DBT_LOG_LEVEL_FILE"]) == ("info", "error")
     assert "DBT_ENGINE_QUIET" not in seen
-    assert json.loads(seen["DBT_WARN_ERROR_OPTIONS"]) == {"include": "all"}
+    assert json.loads(seen["DBT_WARN_ERROR_OPTIONS"]) == {"error": "all"}
 
 
 def test_a_silent_project_gets_the_default_profile_and_target(wire, shop, tmp_path):

@@ -111,6 +111,11 @@ def test_errors_say_where(wire, built_shop):
             assert f"at models/marts/orders.sql:{line}\n" in server.error(tool, models="orders")
     orders.write_text(original)
 
+    python = "\ndef model(dbt, session):\n    rows = 1 / 0\n    return rows\n"
+    write_files(built_shop, {"models/snake.py": python})
+    assert "at models/snake.py:3\n" in server.error("dbt_run", models="snake")
+    (built_shop / "models/snake.py").unlink()
+
     write_files(
         built_shop, {"models/staging/more.yml": "\nversion: 2\nmodels:\n  - name: a\n b: ["}
     )

@@ -11,7 +11,19 @@ from pathlib import Path
 from dbt.cli.main import cli
 
 from ..channel import Channel
-from . import artifacts, contexts, events, graph, guard, jinja, lessons, parsing, setup, validation
+from . import (
+    artifacts,
+    contexts,
+    events,
+    graph,
+    guard,
+    jinja,
+    lessons,
+    parsing,
+    query,
+    setup,
+    validation,
+)
 
 TASKS = ("build", "compile", "list", "run", "seed", "snapshot", "test")
 SHORTCUTS = (artifacts, contexts, events, graph, jinja, lessons, parsing, setup, validation)
@@ -29,7 +41,9 @@ class WarmDbt:
     def run(self, args: list[str], guarding: str, channel: Channel) -> None:
         """In a child. Ends with SystemExit, as dbt does."""
         rehearsed = self.scratch / "target" / parsing.SAVED_PARSE
-        if guarding != "none":
+        if guarding == "query":
+            query.install(channel)
+        elif guarding != "none":
             guard.install(channel, distrust_inline=guarding == "inline")
             if "--partial-parse-file-path" not in args and rehearsed.exists():
                 args = [*args, "--partial-parse-file-path", str(rehearsed)]
