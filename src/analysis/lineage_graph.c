@@ -134,7 +134,7 @@ static void add_edges_into(Lineage *lineage, GraphEdges *edges, LineageNode *nod
         add_edge(lineage, edges, project->parents.items[i]->id, node);
     Rendered other;
     const char *text = lineage->sources.texts ? map_get(lineage->sources.texts, node->id) : NULL;
-    RenderOptions options = {INCREMENTAL_NO, true, stand_in_relation, lineage};
+    RenderOptions options = {INCREMENTAL_NO, true, stand_in_relation, lineage, .any_run = true};
     if (project && text &&
         !render_node(lineage->arena, lineage->sources.index, project, text, &options, &other))
         for (size_t i = 0; i < other.refs.count; i++)

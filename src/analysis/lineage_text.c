@@ -180,7 +180,7 @@ static Error *render_natively(Lineage *lineage, LineageNode *node)
     const ProjectIndex *index = lineage->sources.index;
     const ProjectNode *project = node->project;
     const char *other = other_text(lineage, node);
-    RenderOptions options = {INCREMENTAL_NO, true, stand_in_relation, lineage};
+    RenderOptions options = {INCREMENTAL_NO, true, stand_in_relation, lineage, .any_run = true};
     NodeText text = {0};
     Error *error = render_node(&scratch, index, project, other, &options, &text.full);
     if (error)

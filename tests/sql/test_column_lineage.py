@@ -283,6 +283,12 @@ def test_a_whole_model_affects_a_reader_that_only_counts_its_rows(wire, project)
     assert effects(result["exposures"]) == {("board", "rows")}
 
 
+def test_the_time_of_the_run_needs_no_dbt(wire, project):
+    sql = "select total, '{{ run_started_at }}' as built from {{ ref('orders') }}"
+    client = wire(project(SHOP | {"models/report.sql": sql}), "--read-only")
+    assert client.call("column_lineage", model="report")["unresolved"] == []
+
+
 def test_unknown_names_come_with_the_nearest(wire, project):
     client = wire(project(SHOP))
     assert "total" in client.error("column_lineage", model="orders", column="totl")
