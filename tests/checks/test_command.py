@@ -248,17 +248,16 @@ def test_batches(data):
         assert run_suite(data.server, suite)[0]["observed_value"].items() >= seen.items()
 
 
-def test_the_manual_lists_every_type_and_argument():
-    table = (ROOT / "src/quality/engine/types.c").read_text()
+def test_the_manual_lists_every_type_and_argument(cli):
+    types = cli("list_check_types", "--json").json()["types"]
     manual = (ROOT / "docs/checks.md").read_text()
-    documented = dict(
-        re.findall(r"^\| `((?:expect_|unexpected_|monitor:|comparison:)\w+)` \|(.*)", manual, re.M)
-    )
-    shared = dict(re.findall(r'const char (\w+)\[\] = (".*");', table))
-    declared = dict(re.findall(r'^    \{"([\w:]+)", ("[^"]*"|\w+)', table, re.M))
-    assert len(declared) > 60
-    assert documented.keys() == declared.keys()
-    for name, arguments in declared.items():
-        wanted = re.findall(r"\w+", shared.get(arguments, arguments))
-        listed = re.findall(r"\w+", documented[name].split("|")[0].replace("bounds", "B"))
-        assert sorted(listed) == sorted(wanted), name
+    row = r"^\| `((?:expect_|unexpected_|monitor:|comparison:)\w+)` \|(.*?)\|"
+    documented = dict(re.findall(row, manual, re.M))
+    assert documented.keys() == {kind["name"] for kind in types}
+    general = {"mostly?", "max_unexpected_rows?", "row_condition?"}
+    for kind in types:
+        schema = kind["config"]
+        taken = {name + "?" * (name not in schema["required"]) for name in schema["properties"]}
+        bounds = "min_value? max_value? strict_min? strict_max?"
+        listed = set(re.findall(r"[\w?]+", documented[kind["name"]].replace("bounds", bounds)))
+        assert listed - general == taken - general, kind["name"]

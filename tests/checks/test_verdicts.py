@@ -555,7 +555,7 @@ def test_a_short_year_is_no_date(data):
         ("hugeint", str(10**30), 1),
         ("ubigint", str(2**64 - 1), -1),
         ("tinyint", 1, 10**20),
-        ("decimal(38, 30)", 0.1, 10**6),
+        ("decimal(38, 30)", "0.1", 10**6),
         ("float", 1.1, 1e300),
         ("boolean", True, "z"),
         ("time", "10:00:00", "11:00"),
@@ -591,3 +591,24 @@ def test_long_lists(data):
     )["checks"]
     assert unexpected(values) == [3000]
     assert unexpected(paired) == [{"a_id": 3000, "b_id": 3000}, {"a_id": None, "b_id": 2}]
+
+
+def test_a_comparison_too_large_for_memory(data, cli):
+    """The file is the target and a table is the source. Together they are split on disk."""
+    rows = "select i as id, i % 7 as part, repeat('x', 100) as filler from range(30000) r(i)"
+    data.execute(f"create table s as {rows}")
+    edited = "select id + 5 as id, if(id % 1000 = 0, 9, (id + 5) % 7) as part, filler from s"
+    data.execute(f"copy ({edited}) to '{data.folder}/t.csv'")
+    config = {"source": {"table": "s"}, "keys": ["id"]}
+    suite = [
+        data.check("comparison:records", **config),
+        data.check("comparison:records", **config | {"keys": ["filler"]}),
+    ]
+    data.write("s.json", json.dumps(suite))
+    flags = ["--suite", "s.json", "--failing-rows", "f.csv", "--json"]
+    done = cli("check", "t.csv", *flags, env={"DUCKDB_PATH": data.path})
+    found, repeated = (check["observed_value"] for check in json.loads(done.stdout)["checks"])
+    counts = ["matched", "mismatched", "additional_in_source", "additional_in_target"]
+    assert [found[name] for name in counts] == [29965, 30, 5, 5]
+    assert "duplicate keys" in repeated["error"]
+    assert len((data.folder / "f.csv").read_text().splitlines()) == 1 + 40

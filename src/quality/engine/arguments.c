@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 enum { TEXT_LIMIT = 10000 };
+static const char COLUMN_MEMBERS[] = "column column_A column_B column_list";
 
 const char *json_as_text(const Json *value)
 {
@@ -195,12 +196,18 @@ static bool texts_fit(Json *value)
     return fit;
 }
 
-static Error *check_member(Arena *arena, const char *owner, const char *name, Json *value)
+static const struct Shape *shape_of(const char *name)
 {
     const struct Shape *shape = SHAPES;
     while (!has_word(shape->names, name))
         if (++shape == SHAPES + COUNT_OF(SHAPES))
             bug("%s has no shape", name);
+    return shape;
+}
+
+static Error *check_member(Arena *arena, const char *owner, const char *name, Json *value)
+{
+    const struct Shape *shape = shape_of(name);
     if (!texts_fit(value))
         return fail(arena, ERR_INVALID, "%s of %s holds a NUL, or text over %d characters", name,
                     owner, TEXT_LIMIT);
@@ -232,11 +239,65 @@ Error *arguments_check(Arena *arena, const char *owner, const Json *object, cons
     return NULL;
 }
 
+static const char *schema_type(bool (*fits)(Json *))
+{
+    if (fits == is_number || fits == is_amount || fits == is_fraction)
+        return "number";
+    if (!fits || fits == is_name || fits == is_text || fits == is_delimiter)
+        return "string";
+    if (fits == is_pair || fits == is_range)
+        return "array";
+    if (fits == is_count)
+        return "integer";
+    if (fits == is_flag)
+        return "boolean";
+    return fits == is_object ? "object" : NULL;
+}
+
+static Json *member_schema(JsonDoc *doc, const char *name)
+{
+    const struct Shape *shape = shape_of(name);
+    Json *schema = json_object(doc), *value = schema;
+    json_put_str(doc, schema, "description", shape->wanted);
+    if (shape->quantity != ONE) {
+        json_put_str(doc, schema, "type", "array");
+        value = json_put_object(doc, schema, "items");
+    }
+    json_put_str_if(doc, value, "type", schema_type(shape->fits));
+    if (!shape->fits) {
+        Strings choices = text_split(json_arena(doc), shape->wanted, ", ");
+        json_put(doc, value, "enum", json_string_array(doc, &choices));
+    }
+    if (has_word(COLUMN_MEMBERS, name) ||
+        has_word("order_by column_set ignore_columns columns", name))
+        json_put_str(doc, value, "format", "column");
+    return schema;
+}
+
+Json *arguments_schema(JsonDoc *doc, const char *names)
+{
+    Arena *arena = json_arena(doc);
+    Strings known = text_split(arena, names, " ?!"), marked = text_split(arena, names, " ");
+    Json *schema = json_object(doc);
+    json_put_str(doc, schema, "type", "object");
+    Json *required = json_put_array(doc, schema, "required");
+    Json *properties = json_put_object(doc, schema, "properties");
+    for (size_t i = 0; i < known.count; i++) {
+        if (shape_of(known.items[i])->fits == is_anything ||
+            text_is(known.items[i], "condition_parser"))
+            continue;
+        json_put(doc, properties, known.items[i], member_schema(doc, known.items[i]));
+        if (!text_ends(marked.items[i], "?"))
+            json_add(required, json_string(doc, known.items[i]));
+    }
+    return schema;
+}
+
 Strings arguments_columns(Arena *arena, const Json *config, const char *names)
 {
     Strings known = text_split(arena, names, " ?!"), columns = {0};
     for (size_t i = 0; i < known.count; i++) {
-        if (!has_word("column column_A column_B column_list", known.items[i]))
+        if (!has_word(COLUMN_MEMBERS, known.items[i]))
             continue;
         Strings named = json_strings(arena, json_get(config, known.items[i]));
         for (size_t j = 0; j < named.count; j++)

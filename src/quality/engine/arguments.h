@@ -7,6 +7,8 @@
  * that a required member marked ! may be null. `owner` is named in errors. */
 MUST_USE Error *arguments_check(Arena *arena, const char *owner, const Json *object,
                                 const char *names);
+/* The same as JSON Schema, for forms, without the members that change nothing. */
+Json *arguments_schema(JsonDoc *doc, const char *names);
 /* The columns that a checked config names, in the order of `names`. */
 Strings arguments_columns(Arena *arena, const Json *config, const char *names);
 /* Of whichever of two members the config has. */

@@ -19,7 +19,8 @@ typedef struct {
     CsvReader reader;
     CsvColumn *columns;
     size_t width;
-    int64_t rows, empty_rows;
+    double size;
+    int64_t records_read, empty_rows;
     bool needs_copy;
     bool ends_with_total;
 } CsvFile;
@@ -92,13 +93,19 @@ static bool is_total_row(const CsvFile *file)
     return typed || reader->filled < file->width;
 }
 
+static Error *pause_reading(const CsvFile *file)
+{
+    call_progress(file->call, (double)ftell(file->reader.file) / file->size, 1, "Reading the file");
+    return call_check_cancelled(file->call);
+}
+
 /* In a file of one column an empty line is a missing value, unless only such lines follow. */
 static Error *next_row(CsvFile *file, int64_t *empty_before)
 {
     for (*empty_before = 0;; ++*empty_before) {
         TRY(csv_next(&file->reader));
-        if (file->reader.line % ROWS_BETWEEN_PAUSES == 0)
-            TRY(call_check_cancelled(file->call));
+        if (++file->records_read % ROWS_BETWEEN_PAUSES == 0)
+            TRY(pause_reading(file));
         if (file->reader.at_end || file->reader.filled)
             return NULL;
     }
@@ -110,7 +117,7 @@ static Error *survey(CsvFile *file)
     for (int64_t empty_before = 0, last_line = 0;; last_line = reader->line) {
         TRY(next_row(file, &empty_before));
         bool are_values = file->width == 1 && !reader->at_end;
-        *(are_values ? &file->rows : &file->empty_rows) += empty_before;
+        file->empty_rows += are_values ? 0 : empty_before;
         file->needs_copy |= empty_before > 0;
         if (reader->at_end && file->ends_with_total)
             return refuse(file, last_line, "looks like a row of totals, not of data", "Remove it.");
@@ -121,7 +128,6 @@ static Error *survey(CsvFile *file)
         file->ends_with_total = is_total_row(file);
         for (size_t i = 0; i < file->width && i < reader->cells.count; i++)
             csv_column_add(&file->columns[i], reader->cells.items[i], reader->line);
-        file->rows++;
     }
 }
 
@@ -259,7 +265,7 @@ Error *csv_prepare(Call *call, const Json *spec, Source *source)
 {
     const char *delimiter = json_str(spec, "delimiter"), *mark = json_str(spec, "decimal_mark");
     const char *order = json_str(spec, "date_order");
-    CsvFile file = {.call = call, .path = source->local_path};
+    CsvFile file = {.call = call, .path = source->local_path, .size = source->size};
     if (delimiter)
         file.layout.delimiter = (char)(text_is(delimiter, "tab") ? '\t' : delimiter[0]);
     file.layout.header_line = json_int(spec, "header_line", 0);

@@ -60,6 +60,9 @@ typedef struct {
     Strings warnings;      /* settings that are valid but will not do what they seem to */
 } CheckTraits;
 
+/* [{name, kind, needs_threshold, config}], where `config` is a JSON Schema. */
+NEVER_NULL Json *check_types(JsonDoc *doc);
+
 /* For a check that is to be saved. Errors are labelled check_config_invalid or custom_sql_invalid.
  * The target (`spec`) and its `columns` may each be NULL if they are not known. */
 MUST_USE Error *check_validate(Call *call, const Json *definition, const Origin *origin,

@@ -137,7 +137,7 @@ static Error *judge(Run *run, Trial *trial)
     Error *unread = scan_ready(&run->scan);
     if (unread && unread != SCAN_PENDING)
         return unread;
-    trial->failures = (Failures){.rows = run->export.file ? json_array(trial->doc) : NULL};
+    trial->exports = run->export.file != NULL;
     TRY(trial->type->judge(trial));
     if (run->options->keeps_no_baselines && trial->check->new_baseline) {
         trial->skipped = true;
@@ -149,7 +149,7 @@ static Error *judge(Run *run, Trial *trial)
     if (trial->failures.source || trial->type->flags & ROW_WISE)
         TRY(failures_sample(trial, run->options->identifier_column));
     const char *status = trial_status(trial);
-    if (run->export.file && !text_is(status, "pass") && !trial->skipped)
+    if (trial->exports && !text_is(status, "pass") && !trial->skipped)
         TRY(export_failures(&run->export, trial));
     return NULL;
 }

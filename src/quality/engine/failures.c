@@ -213,12 +213,26 @@ static void export_row(void *context, JsonDoc *scratch, Json *row)
     end_line(export);
 }
 
+static Error *export_spool(ExportedCheck *exported, Spool *rows)
+{
+    TRY(spool_rewind(rows));
+    for (;;) {
+        AUTO(arena_release) Arena scratch = {0};
+        JsonDoc *doc = json_doc(&scratch);
+        Json *row = NULL;
+        TRY(spool_next(rows, doc, &row));
+        if (!row)
+            return NULL;
+        export_row(exported, doc, row);
+    }
+}
+
 Error *export_failures(Export *export, Trial *trial)
 {
     const Failures *failures = &trial->failures;
     ExportedCheck exported = {export, check_name(trial->arena, trial->check->definition)};
-    EACH_ITEM (row, failures->rows)
-        export_row(&exported, trial->doc, row);
+    if (failures->rows)
+        return export_spool(&exported, failures->rows);
     if (!failures->from || failures->count == 0)
         return NULL;
     Fields fields = all_fields(trial->arena, failures->source, true);

@@ -161,6 +161,7 @@ static Error *look_at(Arena *arena, Source *source)
                     S_ISREG(status.st_mode) ? "empty" : "not a file");
     if (source->local_path == source->path)
         source->modified = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    source->size = (double)status.st_size;
     source->engine_path = without_wildcards(arena, source->local_path);
     return NULL;
 }

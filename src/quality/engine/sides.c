@@ -1,12 +1,12 @@
 #include "quality/engine/sides.h"
 
 #include <inttypes.h>
-#include <string.h>
 
+#include "base/first.h"
 #include "base/text.h"
 #include "quality/engine/cell.h"
 
-enum { DEFAULT_ROWS = 100000, ROW_LIMIT = 1500000, BYTE_LIMIT = 128 << 20 };
+enum { DEFAULT_ROWS = 100000, ROW_LIMIT = 1000000000 };
 
 Error *validate_comparison(Arena *arena, const Json *config)
 {
@@ -28,64 +28,98 @@ Error *validate_comparison(Arena *arena, const Json *config)
 
 typedef struct {
     Side *side;
-    JsonDoc *doc;
-    Arena *arena; /* for errors */
-    size_t most_rows, bytes;
+    Arena *errors;
+    int64_t most_rows;
 } Loading;
+
+static const char *read_as(Arena *scratch, const char *text, Likeness likeness)
+{
+    Moment moment;
+    if (likeness == AS_MOMENTS && moment_read_unambiguous(cell_of(text), &moment))
+        return arena_printf(scratch, "%" PRId64 ".%06d", moment.seconds, moment.micros);
+    return likeness == AS_NUMBERS ? number_key(scratch, text) : NULL;
+}
+
+/* A column's own type vouches for its cells. */
+static void note_likeness(Side *side, size_t column, Arena *scratch, const Json *cell)
+{
+    TypeKind kind = side->columns.items[column].kind;
+    bool *unlike = side->unlike[column];
+    if (!unlike[AS_NUMBERS] && !kind_is_number(kind))
+        unlike[AS_NUMBERS] = !read_as(scratch, scalar_text(scratch, cell), AS_NUMBERS);
+    if (!unlike[AS_MOMENTS] && !kind_is_moment(kind))
+        unlike[AS_MOMENTS] = !read_as(scratch, scalar_text(scratch, cell), AS_MOMENTS);
+}
 
 static Error *load_batch(void *context, const Cursor *cursor, const struct ArrowArrayView *batch,
                          bool *stop)
 {
     Loading *loading = context;
     Side *side = loading->side;
-    Arena *scratch = json_arena(loading->doc);
-    *stop = side->rows.count + (size_t)batch->length > loading->most_rows;
+    side->count += batch->length;
+    *stop = side->count > loading->most_rows;
     if (*stop)
-        return hint(fail(loading->arena, ERR_LIMIT, "The %s has more than %zu rows", side->label,
-                         loading->most_rows),
+        return hint(fail(loading->errors, ERR_LIMIT, "The %s has more than %" PRId64 " rows",
+                         side->label, loading->most_rows),
                     "Raise max_rows, or compare fewer rows with a query.");
     for (int64_t i = 0; i < batch->length; i++) {
-        Json **row = NEW_ARRAY(scratch, Json *, side->columns.count);
+        AUTO(arena_release) Arena scratch = {0};
+        JsonDoc *doc = json_doc(&scratch);
+        Json *row = json_array(doc);
         for (size_t j = 0; j < side->columns.count; j++) {
-            row[j] = cursor_value(cursor, loading->doc, j, i);
-            loading->bytes += sizeof(double) + yyjson_mut_get_len(row[j]);
+            Json *cell = cursor_value(cursor, doc, j, i);
+            if (!yyjson_mut_is_null(cell))
+                note_likeness(side, j, &scratch, cell);
+            json_add(row, cell);
         }
-        PUSH(scratch, &side->rows, row);
+        spool_add(side->rows, json_text(&scratch, row));
     }
-    if (loading->bytes > BYTE_LIMIT)
-        return hint(fail(loading->arena, ERR_LIMIT, "The %s is larger than 128 MiB", side->label),
-                    "Compare fewer columns or rows with a query.");
     return NULL;
 }
 
-static Error *load(Trial *trial, Arena *scratch, Target *target, const Source *source, Side *side)
+static bool is_compared(const Json *config, const char *name)
+{
+    bool named = !json_get(config, "columns");
+    EACH_ITEM (column, json_get(config, "columns"))
+        named |= text_is_nocase(name, json_as_text(column));
+    EACH_ITEM (key, json_get(config, "keys"))
+        named |= text_is_nocase(name, json_as_text(key)) ||
+                 text_is_nocase(name, json_str(key, "source")) ||
+                 text_is_nocase(name, json_str(key, "target"));
+    return named;
+}
+
+static Error *load(Trial *trial, Arena *owner, Target *target, const Source *source, Side *side)
 {
     Arena *arena = trial->arena;
-    Loading loading = {side, json_doc(scratch), arena,
-                       (size_t)json_real(trial->config, "max_rows", DEFAULT_ROWS)};
+    Loading loading = {side, arena, (int64_t)json_real(trial->config, "max_rows", DEFAULT_ROWS)};
     SqlList values = {0};
-    for (size_t i = 0; i < source->fields.count; i++)
-        PUSH(arena, &values, field_without_nan(target, source->fields.items[i]).value);
+    for (const Field *field = source->fields.items; values.count < source->fields.count; field++)
+        PUSH(arena, &values,
+             is_compared(trial->config, field->name) ? field_without_nan(target, *field).value
+                                                     : SQL(arena, "0"));
     side->columns = source->columns;
+    side->unlike = arena_alloc(arena, source->columns.count * sizeof *side->unlike);
+    TRY(spool_open(arena, owner, &side->rows));
     return target_stream(target,
                          SQL(arena, "SELECT {} FROM {} AS t LIMIT {}",
                              SQL_JOIN(arena, ", ", &values), source->from,
-                             sql_int(arena, (int64_t)loading.most_rows + 1)),
+                             sql_int(arena, loading.most_rows + 1)),
                          load_batch, &loading);
 }
 
-Error *sides_read(Trial *trial, Arena *scratch, Side *source, Side *target)
+Error *sides_read(Trial *trial, Arena *owner, Side sides[2])
 {
     Target *own = trial->target;
     Source tested = own->whole;
-    *source = (Side){.label = "source"};
-    *target = (Side){.label = "target"};
+    sides[SOURCE] = (Side){.label = "source"};
+    sides[TARGET] = (Side){.label = "target"};
     if (json_get(trial->config, "target_query")) {
         Target unsampled = *own;
         unsampled.from = own->whole.from;
         TRY(target_query(&unsampled, json_str(trial->config, "target_query"), &tested));
     }
-    TRY(load(trial, scratch, own, &tested, target));
+    TRY(load(trial, owner, own, &tested, &sides[TARGET]));
     /* Holding one connection while waiting for another could wait for ever. */
     target_let_go(own);
     const Origin *origin = trial->check->source ? trial->check->source : &own->origin;
@@ -94,42 +128,25 @@ Error *sides_read(Trial *trial, Arena *scratch, Side *source, Side *target)
     TRY(json_get(spec, "query")
             ? target_open_query(own->call, origin, json_str(spec, "query"), &other)
             : target_open(own->call, origin, spec, &other));
-    return load(trial, scratch, other, &other->whole, source);
+    return load(trial, owner, other, &other->whole, &sides[SOURCE]);
 }
 
 const char *cell_key(Arena *scratch, const Json *cell, Likeness likeness)
 {
-    Moment moment;
     if (yyjson_mut_is_null((Json *)cell))
         return NULL;
+    /* Such as an infinity, or a year past 9999, is equal only to itself. */
     const char *text = scalar_text(scratch, cell);
-    if (likeness == AS_TEXT || text_is_nocase(text + (*text == '-'), "infinity"))
-        return text;
-    if (likeness == AS_NUMBERS)
-        return number_key(scratch, text);
-    return moment_read_unambiguous(cell_of(text), &moment)
-               ? arena_printf(scratch, "%" PRId64 ".%06d", moment.seconds, moment.micros)
-               : NULL;
+    return FIRST_OF(read_as(scratch, text, likeness), text);
 }
 
-static bool all_convert(Arena *scratch, const Side *side, size_t column, Likeness likeness)
+Likeness sides_likeness(const Side sides[2], const size_t columns[2])
 {
-    for (size_t i = 0; i < side->rows.count; i++) {
-        Json *cell = side->rows.items[i][column];
-        if (!yyjson_mut_is_null(cell) && !cell_key(scratch, cell, likeness))
-            return false;
-    }
-    return true;
-}
-
-Likeness sides_likeness(Arena *scratch, const Side *const sides[2], const size_t columns[2])
-{
-    for (size_t i = 0; i < 2; i++) {
-        TypeKind kind = sides[i]->columns.items[columns[i]].kind;
+    for (size_t i = SOURCE; i <= TARGET; i++) {
+        TypeKind kind = sides[i].columns.items[columns[i]].kind;
         Likeness likeness = kind_is_moment(kind) ? AS_MOMENTS : AS_NUMBERS;
         if ((kind_is_moment(kind) || kind_is_number(kind)) &&
-            all_convert(scratch, sides[0], columns[0], likeness) &&
-            all_convert(scratch, sides[1], columns[1], likeness))
+            !sides[1 - i].unlike[columns[1 - i]][likeness])
             return likeness;
     }
     return AS_TEXT;

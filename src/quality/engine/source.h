@@ -24,7 +24,7 @@ typedef struct {
     const char *path, *format;
     const char *local_path;  /* `path`, or where it was downloaded to */
     const char *engine_path; /* what the engine opens: an escaped path, or that of a clean copy */
-    double modified;
+    double modified, size;
     Json *dialect;
 } Source;
 

@@ -3,6 +3,7 @@
 
 #include "quality/engine/arguments.h"
 #include "quality/engine/scan.h"
+#include "quality/engine/spool.h"
 
 typedef struct Trial Trial;
 typedef VEC(Field) Fields;
@@ -14,7 +15,7 @@ typedef struct {
     const Sql *from, *where;               /* NULL `from`: there are none, or `rows` has them */
     const Sql *sample_from, *sample_where; /* a cheaper way to some of them, or NULL */
     const Source *source;                  /* the columns of those rows */
-    Json *rows;                            /* objects that are in hand already */
+    Spool *rows;                           /* objects that are in hand already */
     /* A rule that SQL cannot state: of those rows, only the ones whose text `passes` refuses. */
     CellTest *passes;
     void *rule;
@@ -56,6 +57,7 @@ struct Trial {
     Arena *arena;
     JsonDoc *doc;
     double now;
+    bool exports;         /* every failing row is wanted */
     const Sql *condition; /* its row_condition, or NULL */
     Fields fields;        /* those that its config names; NaN reads as NULL in them */
     Source *other;        /* a second table or a query, kept from one round to the next */
@@ -71,6 +73,7 @@ struct Trial {
 
 /* types.c */
 MUST_USE Error *check_type_named(Arena *arena, const char *name, const CheckType **out);
+const char *check_type_kind(const CheckType *type);
 const char *check_type_arguments(Arena *arena, const CheckType *type);
 
 /* validate.c. Unlike check_validate, this only warns of a check that can have but one outcome. */

@@ -174,3 +174,22 @@ const char *check_type_arguments(Arena *arena, const CheckType *type)
         PUSH(arena, &names, "result_format? catch_exceptions? meta? notes? description?");
     return text_join(arena, &names, " ");
 }
+
+const char *check_type_kind(const CheckType *type)
+{
+    return type->kind ? type->kind : "expectation";
+}
+
+Json *check_types(JsonDoc *doc)
+{
+    Json *types = json_array(doc);
+    for (const CheckType *type = TYPES; type < TYPES + COUNT_OF(TYPES); type++) {
+        Json *entry = json_add_object(doc, types);
+        json_put_str(doc, entry, "name", type->name);
+        json_put_str(doc, entry, "kind", check_type_kind(type));
+        json_put_bool(doc, entry, "needs_threshold", type->flags & NEEDS_THRESHOLD);
+        json_put(doc, entry, "config",
+                 arguments_schema(doc, check_type_arguments(json_arena(doc), type)));
+    }
+    return types;
+}

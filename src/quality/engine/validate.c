@@ -199,7 +199,7 @@ static Error *validate_use(Arena *arena, const Json *definition, const CheckType
                            const Json *spec)
 {
     const Json *config = json_get(definition, "config");
-    const char *kind = json_str(definition, "kind"), *own = type->kind ? type->kind : "expectation";
+    const char *kind = json_str(definition, "kind"), *own = check_type_kind(type);
     if (kind && !text_is(kind, own))
         return fail(arena, ERR_INVALID, "%s is a check of the kind %s, not %.40s", type->name, own,
                     kind);
@@ -282,7 +282,7 @@ Error *check_validate(Call *call, const Json *definition, const Origin *origin, 
         error = validate_columns(call, type, json_get(definition, "config"), columns);
     if (error)
         return as_invalid(error);
-    *out = (CheckTraits){type->kind ? type->kind : "expectation", type->dimension};
+    *out = (CheckTraits){check_type_kind(type), type->dimension};
     warn_of_thresholds(call->arena, definition, type, &out->warnings);
     return NULL;
 }
