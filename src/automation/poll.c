@@ -62,7 +62,7 @@ static Error *read_lineage(Call *call, const char *connection_id, const Pipeline
     if (!unread)
         return NULL;
     const Snapshot *snapshot;
-    Error *error = snapshot_load(call, objects_location(run->artifacts), &snapshot);
+    Error *error = snapshot_load_from(call, run->artifacts, &snapshot);
     if (error) { /* the run counts without its manifest, which may still be uploading */
         log_line(LOG_WARNING, "lineage was not refreshed: %s", error->message);
         return NULL;

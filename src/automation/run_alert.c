@@ -167,7 +167,8 @@ static Error *find_unjudged(Call *call, Json **run)
     return store_row(
         call, run,
         "SELECT r.seq, r.id, r.suite_id, r.status = 'failed' AS [broke:bool], r.triggered_by,"
-        "  r.finished_at, r.failure_reason, passed, warned, failed, critical, skipped, errored,"
+        "  r.finished_at, r.failure_reason, r.passed, r.warned, r.failed, r.critical,"
+        "  r.skipped, r.errored,"
         "  s.name AS suite, s.connection_id, c.env, a.name AS asset,"
         "  julianday(@now) - julianday(r.finished_at) > 1 AND EXISTS (SELECT 1 FROM run"
         "    WHERE suite_id = r.suite_id AND seq > r.seq AND +status = 'succeeded'"

@@ -1,0 +1,321 @@
+import hashlib
+import hmac
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from harness import wait_for, write_files
+from services.orchestrators import now
+
+pytestmark = pytest.mark.slow
+SECRET = "webhook test/secret"
+AIRFLOW = {"base_url": "http://127.0.0.1:1", "auth_type": "token"}
+
+
+def sign(content):
+    return hmac.new(SECRET.encode(), content, hashlib.sha256).hexdigest()
+
+
+class Sender:
+    def __init__(self, server):
+        self.url, self.client = "/api/v1/orchestration/events", server.http
+
+    def post(self, provider, event, **options):
+        body = event if isinstance(event, bytes) else json.dumps(event).encode()
+        proof = {"headers": {"X-DataQ-Signature": sign(body)}}
+        proof = {"params": {"token": SECRET}} if provider == "adf" else proof
+        return self.client.post(f"{self.url}/{provider}", content=body, **(options or proof))
+
+    def airflow(self, state="success", **fields):
+        event = {"base_url": f"{AIRFLOW['base_url']}/", "dag_id": "load", "run_id": "at:06:00"}
+        return self.post("airflow", event | {"state": state} | fields).json()
+
+
+@pytest.fixture
+def sender(team):
+    def start(**env):
+        secrets = {"AIRFLOW_WEBHOOK_SECRET": SECRET, "ADF_WEBHOOK_SECRET": SECRET}
+        return Sender(team.serve(secrets | {"PLUMBLINE_POLL_SECONDS": 0} | env))
+
+    return start
+
+
+def bind(team, suite, provider="airflow", pipeline="load", env="prod", **more):
+    place = {"provider": provider, "pipeline_or_dag_id": pipeline, "env": env}
+    return team.client.call("create_trigger_binding", suite_id=suite.id, **place, **more)
+
+
+def pipeline_runs(team, **filters):
+    return team.client.call("get_pipeline_status", **filters)["pipeline_runs"]
+
+
+def test_bindings_and_their_warnings(team):
+    suite, client = team.suite(), team.client
+    made = bind(team, suite)
+    assert "only while `plumbline serve` runs" in made.pop("notes")[0]
+    assert [warning["code"] for warning in made.pop("warnings")] == ["no_provider_connection"]
+    place = {key: made[key] for key in ("provider", "pipeline_or_dag_id", "env", "suite_id")}
+    assert "trigger_binding_conflict" in client.error("create_trigger_binding", **place)
+    blank = place | {"pipeline_or_dag_id": " "}
+    assert "trigger_binding_invalid" in client.error("create_trigger_binding", **blank)
+    assert client.call("list_trigger_bindings", provider="airflow")["result"] == [made]
+    assert client.call("list_trigger_bindings", env="dev")["result"] == []
+
+    def warnings(enabled):
+        return client.call("update_trigger_binding", binding_id=made["id"], enabled=enabled)[
+            "warnings"
+        ]
+
+    team.connection("airflow", AIRFLOW, "token")
+    assert warnings(True) == []
+    team.connection("airflow", AIRFLOW, "token", env="qa")
+    assert [(w["code"], w["other_envs"]) for w in warnings(True)] == [
+        ("ambiguous_orchestration_url", ["qa"])
+    ]
+    assert warnings(False) == []
+    assert client.call("delete_trigger_binding", binding_id=made["id"]).items() >= place.items()
+    assert client.call("list_trigger_bindings")["total"] == 0
+
+
+def test_a_redelivered_event_starts_one_run_with_its_evidence(team, sender):
+    suite = team.suite(a="fail")
+    team.connection("airflow", AIRFLOW, "token")
+    server = sender()
+    server.airflow(
+        run_id="earlier", start_date="2027-01-01T06:00:00Z", end_date="2027-01-01T06:01:00Z"
+    )
+    bind(team, suite)
+    bind(team, team.suite(), enabled=False)
+    bind(team, team.suite(target=False))
+    assert server.airflow("running") == {"status": "recorded", "triggered": 0}
+    times = {"start_date": "2027-01-02T07:00:00+01:00", "end_date": "2027-01-02T06:01:30Z"}
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(lambda _: server.airflow("SUCCESS", **times), range(12)))
+    assert sum(reply["triggered"] for reply in replies) == 1
+    [run] = wait_for(lambda: team.runs(status="succeeded"))
+    assert run["triggered_by"] == "airflow:load:at:06:00" and len(team.runs()) == 1
+    assert pipeline_runs(team)[0]["dq_run"] == {"run_id": run["id"], "status": "succeeded"}
+    [incident] = team.client.call("list_incidents")["incidents"]
+    evidence = team.client.call("get_incident", incident_id=incident["id"])["evidence"]
+    expected = {
+        "provider_run_id": "at:06:00",
+        "duration_seconds": 90,
+        "delay_seconds_vs_history": 30,
+    }
+    assert evidence["upstream_pipeline_run"].items() >= expected.items()
+
+
+def test_final_statuses_stay_unless_the_run_ends_again(team, sender):
+    team.connection("airflow", AIRFLOW, "token")
+    bind(team, team.suite())
+    server = sender()
+    server.airflow("failed", end_date="2027-01-02T06:00:00Z", error="task x failed", start_date="?")
+    for state, end in [("running", None), ("queued", None), ("success", "2027-01-02T05:00:00Z")]:
+        assert server.airflow(state, end_date=end)["triggered"] == 0
+    [run] = pipeline_runs(team)
+    assert (run["status"], run["failure_reason"], run["started_at"]) == (
+        "failed",
+        "task x failed",
+        None,
+    )
+    assert server.airflow(end_date="2027-01-02T07:00:00Z")["triggered"] == 1
+    server.airflow("failed", dag_id="other", end_date="2027-01-02T01:00:00Z")  # the same run id
+    assert [(r["pipeline"], r["status"]) for r in pipeline_runs(team)] == [
+        ("load", "succeeded"),
+        ("other", "failed"),
+    ]
+    assert len(pipeline_runs(team, since="2027-01-02T02:00:00Z")) == 1
+    page = team.client.call("get_adf_pipeline_status", limit=1)
+    assert page == team.client.call("get_pipeline_status", limit=1)
+    assert (page["total"], page["returned"], page["truncated"]) == (2, 1, True)
+    assert [p["pipeline"] for p in team.admin("list_pipelines")["pipelines"]] == ["load", "other"]
+
+
+def test_a_near_miss_shows_while_its_binding_is_on(team, sender):
+    team.connection("airflow", AIRFLOW, "token", env="qa")
+    binding, server = bind(team, team.suite()), sender()
+    assert server.airflow(base_url="http://127.0.0.1:2") == {"status": "ignored", "triggered": 0}
+    assert server.airflow() == {"status": "recorded", "triggered": 0}
+    found = team.client.call("get_near_misses")
+    assert found["window_hours"] == 48
+    assert [(m["run_env"], m["binding_env"]) for m in found["near_misses"]] == [("qa", "prod")]
+    assert team.client.call("get_near_misses", suite_id=team.suite().id)["total"] == 0
+    team.client.call("update_trigger_binding", binding_id=binding["id"], enabled=False)
+    assert team.client.call("get_near_misses")["total"] == 0
+
+
+def test_events_that_are_refused(team, sender):
+    team.connection("airflow", AIRFLOW, "token")
+    server = sender()
+    good = AIRFLOW | {"dag_id": "load", "run_id": "1", "state": "success"}
+    body = json.dumps(good).encode()
+
+    def code(reply):
+        return reply.status_code, reply.json()["error"]["code"]
+
+    def stamped(at):
+        return {"X-DataQ-Timestamp": str(at), "X-DataQ-Signature": sign(b"%d.%s" % (at, body))}
+
+    fresh = stamped(int(time.time()))
+    stripped = {"X-DataQ-Signature": fresh["X-DataQ-Signature"]}
+    for headers in ({}, {"X-DataQ-Signature": sign(b"other")}, stamped(1), stripped):
+        assert code(server.post("airflow", body, headers=headers)) == (401, "webhook_unauthorized")
+    assert code(server.post("adf", b"{", params={"token": "x"})) == (401, "webhook_unauthorized")
+    assert code(server.post("dbt", good)) == (503, "webhook_not_configured")
+    assert server.post("jenkins", good).status_code == 404
+    faults = [{"state": "paused"}, {"dag_id": None}, {"run_id": "x" * 257}, {"run_id": "a\0b"}]
+    for event in [b"", b"[]", *(good | fault for fault in [*faults, {"base_url": 1}])]:
+        assert code(server.post("airflow", event)) == (422, "orchestration_event_malformed")
+    assert pipeline_runs(team) == []
+    assert server.post("airflow", body, headers=fresh).json()["status"] == "recorded"
+    setup = team.admin("get_webhook_setup", variables={"DBT_WEBHOOK_SECRET": SECRET})
+    assert [p["provider"] for p in setup["providers"] if p["configured"]] == ["dbt"]
+    assert SECRET not in json.dumps(setup)
+
+
+def test_data_factory_events_and_a_monitor_alert_that_starts_a_poll(team, sender, data_factory):
+    team.connection("adf", data_factory.config, data_factory.secret)
+    bind(team, team.suite(), "adf")
+    server = sender(**data_factory.env)
+    event = {"factoryName": "factory", "pipelineName": "copy", "runId": "1"}
+    server.post("adf", event | {"firedDateTime": "2020-01-02T06:00:00.1234567Z"})
+    [run] = pipeline_runs(team)
+    assert (run["status"], run["finished_at"][:19]) == ("failed", "2020-01-02T06:00:00")
+    for number in range(5):
+        data_factory.add("load" if number == 4 else "copy", f"run-{number}")
+    for condition, status in [("Resolved", "ignored"), ("Fired", "reconciling")]:
+        alert = {"schemaId": "azureMonitorCommonAlertSchema"}
+        alert["data"] = {"essentials": {"monitorCondition": condition}}
+        assert server.post("adf", alert).json()["status"] == status
+    [run] = wait_for(lambda: team.runs(status="succeeded"))
+    assert run["triggered_by"] == "adf:load:run-4" and len(pipeline_runs(team)) == 6
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("auth_type", ["token", "basic"])
+def test_airflow_is_polled_through_all_its_pages(team, airflow, version, auth_type):
+    mock = airflow(version, auth_type)
+    connection = team.connection("airflow", mock.config, mock.secret)
+    bind(team, team.suite())
+    mock.add("load", "too old", ended=now() - timedelta(hours=2))
+    for number in range(5):
+        mock.add("load", f"run-{number}", succeeded=number % 2 == 0)
+    assert team.client.call("test_connection", connection_id=connection)["ok"]
+    assert pipeline_runs(team) == []
+    for triggered in (3, 0):
+        [polled] = team.admin("poll_pipelines")["connections"]
+        assert (polled["runs"], polled["triggered"], polled["error"]) == (5, triggered, None)
+
+
+def test_polls_that_fail_alert_once_and_catch_up(team, airflow, slack):
+    mock = airflow()
+    connection = team.connection("airflow", mock.config, mock.secret)
+    team.admin("poll_pipelines")
+    team.sql("UPDATE poll SET covered_until = ?", (now() - timedelta(hours=5)).isoformat())
+    mock.add("load", "during the outage", ended=now() - timedelta(hours=4))
+    accepted, mock.accepted = mock.accepted, "another token"
+    assert "connection_test_failed" in team.client.error(
+        "test_connection", connection_id=connection
+    )
+    server = team.serve(slack.env | {"PLUMBLINE_POLL_SECONDS": 1})
+
+    def health():
+        return team.client.call("list_connections", type="airflow")["result"][0]
+
+    wait_for(lambda: health()["consecutive_poll_failures"] > 3)
+    assert health()["last_poll_error"] == "the credential was refused"
+    mock.accepted = accepted
+    assert slack.titles(2) == [
+        "[CONNECTION] Polls on airflow (prod) failed 3 times in a row",
+        "[RECOVERED] Polls on airflow (prod) work again",
+    ]
+    assert health()["last_poll_error"] is None and len(pipeline_runs(team)) == 1
+    assert mock.secret not in server.log
+
+
+def test_a_failing_pipeline_alerts_once_and_late_news_is_silent(team, sender, slack):
+    team.connection("airflow", AIRFLOW, "token")
+    server = sender(**slack.env)
+    for hour, state in [
+        (2, "failed"),
+        (3, "failed"),
+        (5, "success"),
+        (4, "failed"),
+        (6, "success"),
+    ]:
+        server.airflow(state, run_id=str(hour), end_date=f"2027-01-02T0{hour}:00:00Z")
+    assert slack.titles(2) == [
+        "[PIPELINE] airflow pipeline load (prod) failed",
+        "[RECOVERED] airflow pipeline load (prod) succeeded",
+    ]
+    assert team.admin("list_alerts")["total"] == 2
+
+
+def dbt_artifacts(job, invocation, status):
+    def metadata(kind):
+        return {
+            "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{kind}.json",
+            "adapter_type": "duckdb",
+        }
+
+    def model(name, *parents):
+        node = {"resource_type": "model", "name": name, "database": "shop", "schema": "main"}
+        node |= {"relation_name": f"shop.main.{name}", "depends_on": {"nodes": list(parents)}}
+        return node | {"alias": name, "config": {"materialized": "table"}}
+
+    nodes = {"model.shop.a": model("a"), "model.shop.b": model("b", "model.shop.a")}
+    run = {"invocation_id": invocation, "generated_at": now().isoformat()}
+    results = [{"unique_id": "model.shop.b", "status": status, "message": "a private value"}]
+    files = {
+        "manifest.json": {"metadata": metadata("manifest/v12"), "nodes": nodes},
+        "run_results.json": {"metadata": metadata("run-results/v6") | run, "results": results},
+    }
+    return {f"{job}/latest/{name}": json.dumps(content) for name, content in files.items()}
+
+
+def test_dbt_jobs_are_polled_from_their_artifacts(team, tmp_path, cli):
+    files = dbt_artifacts("nightly", "1", "success") | dbt_artifacts("hourly", "2", "error")
+    uri = write_files(tmp_path / "jobs", files).as_uri()
+    jobs = ["misspelt", "nightly", "hourly"]
+    team.connection("dbt", {"project_name": "shop", "artifacts_uri": uri, "jobs": jobs})
+    bind(team, team.suite(), "dbt", "nightly")
+    done = cli("poll_pipelines", "--json")
+    [polled] = json.loads(done.stdout)["connections"]
+    assert (
+        done.returncode == 1 and "misspelt/latest" in polled["error"] and polled["triggered"] == 1
+    )
+    [failed] = pipeline_runs(team, status="failed")
+    assert (failed["pipeline"], failed["failure_reason"]) == ("hourly", "1 failed: model.shop.b")
+    assets = {asset["name"]: asset["id"] for asset in team.client.call("list_assets")["assets"]}
+    lineage = team.client.call("get_asset", asset_id=assets["shop.main.b"])["lineage"]
+    assert [asset["name"] for asset in lineage["upstream"]] == ["shop.main.a"]
+    team.serve({"PLUMBLINE_POLL_SECONDS": 0})
+    assert wait_for(lambda: team.runs(status="succeeded"))[0]["triggered_by"] == "dbt:nightly:1"
+
+
+def test_a_dbt_connection_reads_a_bucket_with_its_own_key(team, minio):
+    bucket = minio.bucket(dbt_artifacts("nightly", "1", "success"))
+    config = {"project_name": "shop", "artifacts_uri": f"s3://{bucket}", "jobs": ["nightly"]}
+    config |= {"endpoint_url": minio.url, "access_key_id": minio.key_id}
+    team.connection("dbt", config, minio.secret)
+    assert team.admin("poll_pipelines")["connections"][0]["runs"] == 1
+    assert team.client.call("list_assets")["total"] == 2
+
+
+def test_what_lies_on_a_hidden_suite_stays_hidden(team, new_key):
+    team.connection("airflow", AIRFLOW, "token")
+    suite, key = team.suite(), new_key("member")
+    bind(team, suite)
+    bind(team, suite, pipeline="other", env="dev")
+    team.client.call("create_schedule", suite_id=suite.id, cron="0 0 1 1 *")
+    server = team.serve({"AIRFLOW_WEBHOOK_SECRET": SECRET, "PLUMBLINE_POLL_SECONDS": 0})
+    Sender(server).airflow()
+    Sender(server).airflow(dag_id="other")
+    suite.alerts(1)
+    [run] = server.call("get_pipeline_status", key, pipeline="load")["pipeline_runs"]
+    assert (run["dq_run"], run["dq_run_restricted"]) == (None, True)
+    for listing in ("list_schedules", "list_trigger_bindings", "get_near_misses", "list_alerts"):
+        assert server.call(listing, key)["total"] == 0 < server.call(listing, team.key)["total"]
