@@ -31,10 +31,7 @@ static Error *read_job(Call *call, Poll *poll, const char *folder, const char *j
     Arena *arena = call->arena;
     ObjectRoot *root;
     Objects found;
-    ObjectAccess access = {.endpoint = json_str(poll->config, "endpoint_url"),
-                           .region = json_str(poll->config, "region"),
-                           .key_id = json_str(poll->config, "access_key_id"),
-                           .secret = poll->secret};
+    ObjectAccess access = objects_access(poll->config, poll->secret);
     TRY(objects_open(arena, folder, &access, &root));
     TRY(objects_find(call, root, &name, 1, &found));
     if (!found.count)

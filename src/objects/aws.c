@@ -6,7 +6,6 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "objects/root.h"
-#include "objects/xml.h"
 
 /* The profile that a [heading] opens; NULL for other sections. */
 static Json *section_of(Call *call, Json *profiles, const char *line, bool is_config)
@@ -109,15 +108,4 @@ void aws_sign(Arena *arena, HttpRequest *request, const Credential *credential, 
     request->aws_scope = arena_printf(arena, "%s:%s", region, service);
     if (credential->token)
         http_header(arena, request, "x-amz-security-token", credential->token);
-}
-
-Error *aws_refusal(Arena *arena, const HttpResponse *response)
-{
-    const char *code = xml_text(arena, response->body, "Code");
-    const char *message = xml_text(arena, response->body, "Message");
-    if (!code || !message)
-        return fail(arena, http_error_code(response->status), "the server answered HTTP %d",
-                    response->status);
-    return fail(arena, http_error_code(response->status), "%.300s (%.60s, HTTP %d)", message, code,
-                response->status);
 }

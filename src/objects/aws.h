@@ -19,5 +19,3 @@ const char *aws_domain(const char *region);
 
 void aws_sign(Arena *arena, HttpRequest *request, const Credential *credential, const char *region,
               const char *service);
-/* From the code and message of an error document. */
-MUST_USE Error *aws_refusal(Arena *arena, const HttpResponse *response);

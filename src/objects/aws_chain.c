@@ -58,7 +58,7 @@ static Error *ask_sts(Call *call, const char *form, const Credential *signer, Cr
     HttpResponse response;
     TRY(http_send(call, &request, &response));
     if (!http_succeeded(response.status))
-        return aws_refusal(arena, &response);
+        return xml_refusal(arena, &response);
     Credential keys = {xml_text(arena, response.body, "AccessKeyId"),
                        xml_text(arena, response.body, "SecretAccessKey"),
                        xml_text(arena, response.body, "SessionToken")};
@@ -238,5 +238,5 @@ static Error *from_chain(Call *call, Credential *out)
 
 Error *aws_credential(Call *call, Credential *out)
 {
-    return credential_cached(call, &aws_cache, from_chain, out);
+    return credential_cached(call, "aws", from_chain, out);
 }

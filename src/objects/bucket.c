@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/first.h"
 #include "base/map.h"
 #include "base/secret.h"
 #include "base/setting.h"
@@ -11,7 +12,7 @@
 #include "base/thread.h"
 #include "objects/root.h"
 
-enum { RETRIES = 3 };
+enum { RETRIES = 3, PRECONDITION_FAILED = 412 };
 _Static_assert((int)HTTP_PADDING >= (int)OBJECT_PADDING, "a download is handed over as it is");
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -41,6 +42,27 @@ int64_t listed_time_ms(const char *iso)
     return iso && time_parse(iso, &epoch) ? llround(epoch * 1000) : 0;
 }
 
+Error *add_listed(Arena *arena, Object object, const char *size, Objects *out)
+{
+    if (!object.name || !size || !text_to_int(size, &object.size))
+        return fail(arena, ERR_FAILED, "the listing has an entry without a name or a size");
+    object.etag = text_replace(arena, FIRST_OF(object.etag, ""), "\"", "");
+    object.generation = FIRST_OF(object.generation, "");
+    PUSH(arena, out, object);
+    return NULL;
+}
+
+const char *key_as_path(Arena *arena, const char *key)
+{
+    return text_replace(arena, text_percent_encode(arena, key), "%2F", "/");
+}
+
+void require_etag(Arena *arena, const Object *object, HttpRequest *request)
+{
+    if (object && *object->etag)
+        http_header(arena, request, "If-Match", arena_printf(arena, "\"%s\"", object->etag));
+}
+
 static Error *about(Arena *arena, Error *error, const char *verb, const char *location)
 {
     if (!error || error->code == ERR_CANCELLED)
@@ -60,20 +82,19 @@ static Error *fetch_page(Call *call, Wanted *wanted, HttpResponse *response)
         TRY(http_send(call, &request, response));
         if (http_succeeded(response->status))
             return NULL;
-        if (!first || !remember(wanted->root, service->learn(call, response)))
+        if (!first || !service->learn || !remember(wanted->root, service->learn(call, response)))
             return service->explain(call, &request, response);
     }
 }
 
-static Error *list_pages(Call *call, const ObjectRoot *root, bool deep, Objects *out)
+static Error *list_pages(Call *call, Wanted wanted, Objects *out)
 {
-    Wanted wanted = {.root = root, .deep = deep};
     int64_t limit = setting_int("max_remote_listing_objects"), pages = 0;
     do {
         HttpResponse response;
         const char *next = NULL;
         TRY(fetch_page(call, &wanted, &response));
-        TRY(root->service->read_page(call, &response, out, &next));
+        TRY(wanted.root->service->read_page(call, &response, out, &next));
         if (text_is(next, wanted.page))
             return fail(call->arena, ERR_FAILED, "the server repeats a page of the listing");
         if ((int64_t)out->count > limit || ++pages > limit)
@@ -85,10 +106,12 @@ static Error *list_pages(Call *call, const ObjectRoot *root, bool deep, Objects 
     return NULL;
 }
 
-Error *bucket_list(Call *call, const ObjectRoot *root, bool deep, Objects *out)
+Error *bucket_list(Call *call, const ObjectRoot *root, const char *start, bool deep, Objects *out)
 {
+    const char *key = arena_printf(call->arena, "%s%s", root->prefix, start);
+    Wanted wanted = {.root = root, .key = *key ? key : NULL, .deep = deep};
     Objects listed = {0};
-    TRY(about(call->arena, list_pages(call, root, deep, &listed), "list", root->location));
+    TRY(about(call->arena, list_pages(call, wanted, &listed), "list", root->location));
     for (size_t i = 0; i < listed.count; i++) {
         Object object = listed.items[i];
         /* Consoles make a folder as an empty object whose key ends in a slash. */
@@ -115,7 +138,10 @@ static Error *prepare_read(Call *call, const ObjectRoot *root, const ObjectRead 
                              .limit = (size_t)limit,
                              .into = read->into,
                              .save_as = read->save_as};
-    Wanted wanted = {.root = root, .object = read->object, .lesson = lesson_of(root)};
+    Wanted wanted = {.root = root,
+                     .object = read->object,
+                     .key = arena_printf(call->arena, "%s%s", root->prefix, read->object->name),
+                     .lesson = lesson_of(root)};
     return root->service->prepare(call, &wanted, request);
 }
 
@@ -123,7 +149,7 @@ static Error *outcome(Call *call, const ObjectRoot *root, const HttpExchange *ex
                       ObjectRead *read)
 {
     TRY(exchange->error);
-    if (http_error_code(exchange->response.status) == ERR_CONFLICT)
+    if (exchange->response.status == PRECONDITION_FAILED)
         return hint(fail(call->arena, ERR_CONFLICT, "it was replaced after it was listed"),
                     "Try again once the upload has finished.");
     if (!http_succeeded(exchange->response.status))

@@ -5,14 +5,21 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/thread.h"
 
 enum { RENEW_SECONDS_EARLY = 240, REMEMBER_NONE_SECONDS = 60 };
 
-CredentialCache aws_cache, google_cache;
+typedef struct {
+    Arena arena;
+    Credential held;
+} Kept;
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static Arena memory;
+static Map kept_by_name;
 
 static Credential copy_of(Arena *arena, const Credential *credential)
 {
@@ -25,26 +32,31 @@ static Credential copy_of(Arena *arena, const Credential *credential)
     };
 }
 
-static bool recall(Arena *arena, const CredentialCache *cache, Credential *out)
+bool credential_recall(Arena *arena, const char *name, Credential *out)
 {
     LOCKED(&mutex);
-    if (cache->held.expires - RENEW_SECONDS_EARLY < clock_now())
+    const Kept *kept = map_get(&kept_by_name, name);
+    if (!kept || kept->held.expires - RENEW_SECONDS_EARLY < clock_now())
         return false;
-    *out = copy_of(arena, &cache->held);
+    *out = copy_of(arena, &kept->held);
     return true;
 }
 
-static void keep(CredentialCache *cache, const Credential *credential)
+void credential_keep(const char *name, const Credential *credential)
 {
     LOCKED(&mutex);
-    arena_release(&cache->arena);
-    cache->held = copy_of(&cache->arena, credential);
+    Kept *kept = map_get(&kept_by_name, name);
+    if (!kept) {
+        kept = NEW(&memory, Kept);
+        map_put(&memory, &kept_by_name, arena_strdup(&memory, name), kept);
+    }
+    arena_release(&kept->arena);
+    kept->held = copy_of(&kept->arena, credential);
 }
 
-Error *credential_cached(Call *call, CredentialCache *cache, CredentialSource *source,
-                         Credential *out)
+Error *credential_cached(Call *call, const char *name, CredentialSource *source, Credential *out)
 {
-    if (recall(call->arena, cache, out))
+    if (credential_recall(call->arena, name, out))
         return NULL;
     *out = (Credential){0};
     TRY(source(call, out));
@@ -52,13 +64,13 @@ Error *credential_cached(Call *call, CredentialCache *cache, CredentialSource *s
     secret_register(out->token);
     if (!out->secret && !out->token) /* off a cloud, each search waits for a metadata server */
         out->expires = clock_now() + RENEW_SECONDS_EARLY + REMEMBER_NONE_SECONDS;
-    keep(cache, out);
+    credential_keep(name, out);
     return NULL;
 }
 
-void credential_forget(CredentialCache *cache)
+void credential_forget(const char *name)
 {
-    keep(cache, &(Credential){0});
+    credential_keep(name, &(Credential){0});
 }
 
 const char *variable(const char *name)

@@ -15,20 +15,16 @@ typedef struct {
 typedef Error *CredentialSource(Call *call, Credential *out);
 
 MUST_USE Error *aws_credential(Call *call, Credential *out);
-MUST_USE Error *google_credential(Call *call, Credential *out);
+/* `key` is the text of a service account's key file, or NULL for the process's own credential. */
+MUST_USE Error *google_credential(Call *call, const char *key, Credential *out);
 
-typedef struct {
-    Arena arena;
-    Credential held;
-} CredentialCache;
-
-extern CredentialCache aws_cache, google_cache;
-
-/* Keeps a temporary credential until shortly before it expires. */
-MUST_USE Error *credential_cached(Call *call, CredentialCache *cache, CredentialSource *source,
+/* Keeps a temporary credential under a name, until shortly before it expires. */
+MUST_USE Error *credential_cached(Call *call, const char *name, CredentialSource *source,
                                   Credential *out);
+bool credential_recall(Arena *arena, const char *name, Credential *out);
+void credential_keep(const char *name, const Credential *credential);
 /* After a refusal, so that a new sign-in takes effect without a restart. */
-void credential_forget(CredentialCache *cache);
+void credential_forget(const char *name);
 
 /* A variable of the environment; NULL if it is unset or empty. */
 const char *variable(const char *name);

@@ -12,13 +12,12 @@ static const char *resource(Arena *arena, const Wanted *wanted)
     const Object *object = wanted->object;
     if (!object)
         return arena_printf(arena, "storage/v1/b/%s/o?%s", root->bucket,
-                            FORM(arena, "prefix", *root->prefix ? root->prefix : NULL, "delimiter",
+                            FORM(arena, "prefix", wanted->key, "delimiter",
                                  wanted->deep ? NULL : "/", "pageToken", wanted->page,
                                  "userProject", wanted->lesson, "fields",
                                  "kind,nextPageToken,items(name,size,updated,etag,generation)"));
-    const char *key = arena_printf(arena, "%s%s", root->prefix, object->name);
     return arena_printf(arena, "download/storage/v1/b/%s/o/%s?%s", root->bucket,
-                        text_percent_encode(arena, key),
+                        text_percent_encode(arena, wanted->key),
                         FORM(arena, "alt", "media", "userProject", wanted->lesson,
                              "ifGenerationMatch", *object->generation ? object->generation : NULL));
 }
@@ -27,14 +26,13 @@ static Error *prepare(Call *call, const Wanted *wanted, HttpRequest *request)
 {
     Arena *arena = call->arena;
     const char *emulator = setting("gcs_emulator");
-    const char *endpoint =
-        FIRST_OF(emulator, setting("gcs_endpoint"));
+    const char *endpoint = FIRST_OF(emulator, setting("gcs_endpoint"));
     request->url =
         arena_printf(arena, "%s%s/%s", emulator && !strstr(emulator, "://") ? "http://" : "",
                      url_base(arena, endpoint), resource(arena, wanted));
     Credential credential = {0};
     if (!emulator)
-        TRY(google_credential(call, &credential));
+        TRY(google_credential(call, wanted->root->access.secret, &credential));
     if (credential.token)
         http_bearer(arena, request, credential.token);
     if (credential.quota_project)
@@ -52,12 +50,9 @@ static Error *read_page(Call *call, const HttpResponse *response, Objects *out,
     EACH_ITEM (item, json_get(page, "items")) {
         Object object = {.name = json_str(item, "name"),
                          .updated_ms = listed_time_ms(json_str(item, "updated")),
-                         .etag = FIRST_OF(json_str(item, "etag"), ""),
-                         .generation = FIRST_OF(json_str(item, "generation"), "")};
-        if (!object.name || !text_to_int(FIRST_OF(json_str(item, "size"), ""), &object.size))
-            return fail(call->arena, ERR_FAILED,
-                        "the listing has an entry without a name or a size");
-        PUSH(call->arena, out, object);
+                         .etag = json_str(item, "etag"),
+                         .generation = json_str(item, "generation")};
+        TRY(add_listed(call->arena, object, json_str(item, "size"), out));
     }
     *next_page = json_str(page, "nextPageToken");
     return NULL;
@@ -77,7 +72,7 @@ static Error *explain(Call *call, const HttpRequest *request, const HttpResponse
         return hint(error, "There is no such bucket or object. Check the name.");
     if (error->code != ERR_FORBIDDEN)
         return error;
-    credential_forget(&google_cache);
+    credential_forget("google");
     if (request->headers.count)
         return hint(error, "The account needs the role Storage Object Viewer on the bucket.");
     return hint(

@@ -244,7 +244,24 @@ static Error *from_chain(Call *call, Credential *out)
     return failure_of(arena, what, impersonate(call, url, NULL, SCOPE_READ, out));
 }
 
-Error *google_credential(Call *call, Credential *out)
+/* The other types of file could read this machine's files, or borrow its identity. */
+static Error *from_key(Call *call, const char *key, Credential *out)
 {
-    return credential_cached(call, &google_cache, from_chain, out);
+    Json *file;
+    if (json_parse(call->doc, key, strlen(key), &file) ||
+        !text_is(json_str(file, "type"), "service_account"))
+        return fail(call->arena, ERR_CONFIG, "it is not a service account's key file");
+    return from_service_account(call, file, SCOPE_READ, out);
+}
+
+Error *google_credential(Call *call, const char *key, Credential *out)
+{
+    if (!key)
+        return credential_cached(call, "google", from_chain, out);
+    const char *name = sha256_hex(call->arena, key, strlen(key));
+    if (credential_recall(call->arena, name, out))
+        return NULL;
+    TRY(failure_of(call->arena, "the connection's credential", from_key(call, key, out)));
+    credential_keep(name, out);
+    return NULL;
 }

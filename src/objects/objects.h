@@ -16,13 +16,20 @@ typedef struct {
 
 typedef VEC(Object) Objects;
 
-/* A registered connection's own access to S3. Where a part is NULL, the process's own applies. */
+/* A registered connection's own access. Where a part is NULL, the process's own applies. */
 typedef struct {
-    const char *endpoint, *region;
-    const char *key_id, *secret;
+    const char *endpoint;        /* S3's, or an Azure account's URL */
+    const char *region, *key_id; /* S3 only */
+    const char
+        *secret; /* S3's secret key; Google's key file, as text; Azure's SAS or account key */
 } ObjectAccess;
 
 typedef struct ObjectRoot ObjectRoot;
+
+/* The access that a connection's config and credential give. */
+ObjectAccess objects_access(const Json *config, const char *secret);
+/* The root of a connection of type s3, gcs or adls_gen2. */
+const char *objects_connection_root(Arena *arena, const char *type, const Json *config);
 
 bool objects_is_remote(const char *root);
 /* Reads nothing. The root lives in the arena, and `access` is mostly NULL. */

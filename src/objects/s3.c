@@ -21,15 +21,11 @@ static const char *bucket_url(Arena *arena, const AwsPlace *place, const char *b
 /* libcurl signs the URL as it is given, so the query is in name order and all is encoded once. */
 static const char *resource(Arena *arena, const Wanted *wanted)
 {
-    const char *prefix = wanted->root->prefix;
-    if (wanted->object) {
-        const char *key = arena_printf(arena, "%s%s", prefix, wanted->object->name);
-        return text_replace(arena, text_percent_encode(arena, key), "%2F", "/");
-    }
+    if (wanted->object)
+        return key_as_path(arena, wanted->key);
     return arena_printf(arena, "?%s",
                         FORM(arena, "continuation-token", wanted->page, "delimiter",
-                             wanted->deep ? NULL : "/", "list-type", "2", "prefix",
-                             *prefix ? prefix : NULL));
+                             wanted->deep ? NULL : "/", "list-type", "2", "prefix", wanted->key));
 }
 
 static Error *prepare(Call *call, const Wanted *wanted, HttpRequest *request)
@@ -39,15 +35,13 @@ static Error *prepare(Call *call, const Wanted *wanted, HttpRequest *request)
     AwsPlace place = {FIRST_OF(wanted->lesson, access->region), access->endpoint};
     TRY(aws_place(call, "s3", &place));
     Credential credential = {access->key_id, access->secret};
-    if (!credential.key_id)
+    if (!credential.key_id && !access->endpoint) /* ours go only where the operator says */
         TRY(aws_credential(call, &credential));
     request->url = arena_printf(arena, "%s/%s", bucket_url(arena, &place, wanted->root->bucket),
                                 resource(arena, wanted));
     request->wanted_header = "x-amz-bucket-region";
     http_header(arena, request, "x-amz-content-sha256", sha256_hex(arena, "", 0));
-    if (wanted->object && *wanted->object->etag)
-        http_header(arena, request, "If-Match",
-                    arena_printf(arena, "\"%s\"", wanted->object->etag));
+    require_etag(arena, wanted->object, request);
     aws_sign(arena, request, &credential, place.region, "s3");
     return NULL;
 }
@@ -60,15 +54,10 @@ static Error *read_page(Call *call, const HttpResponse *response, Objects *out,
         return hint(fail(arena, ERR_FAILED, "the server's answer is not an S3 listing"),
                     "Check the endpoint: it must be the API's address, not a console's.");
     for (const char *at = response->body, *entry; (entry = xml_next(arena, &at, "Contents"));) {
-        Object object = {
-            .name = xml_text(arena, entry, "Key"),
-            .updated_ms = listed_time_ms(xml_text(arena, entry, "LastModified")),
-            .etag = text_replace(arena, FIRST_OF(xml_text(arena, entry, "ETag"), ""), "\"", ""),
-            .generation = ""};
-        if (!object.name ||
-            !text_to_int(FIRST_OF(xml_text(arena, entry, "Size"), ""), &object.size))
-            return fail(arena, ERR_FAILED, "the listing has an entry without a key or a size");
-        PUSH(arena, out, object);
+        Object object = {.name = xml_text(arena, entry, "Key"),
+                         .updated_ms = listed_time_ms(xml_text(arena, entry, "LastModified")),
+                         .etag = xml_text(arena, entry, "ETag")};
+        TRY(add_listed(arena, object, xml_text(arena, entry, "Size"), out));
     }
     if (!text_is(xml_text(arena, response->body, "IsTruncated"), "true"))
         return NULL;
@@ -86,12 +75,12 @@ static const char *learn(Call *call, const HttpResponse *response)
 
 static Error *explain(Call *call, const HttpRequest *request, const HttpResponse *response)
 {
-    Error *error = aws_refusal(call->arena, response);
+    Error *error = xml_refusal(call->arena, response);
     if (error->code == ERR_NOT_FOUND)
         return hint(error, "Check the name, and --s3-endpoint if the bucket is not on AWS.");
     if (error->code == ERR_UNAVAILABLE)
         return error;
-    credential_forget(&aws_cache);
+    credential_forget("aws");
     if (request->user)
         return hint(error, "The AWS credentials must be current, and allow s3:ListBucket and "
                            "s3:GetObject.");

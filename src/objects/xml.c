@@ -55,3 +55,14 @@ const char *xml_text(Arena *arena, const char *xml, const char *name)
     }
     return buf_text(&text);
 }
+
+Error *xml_refusal(Arena *arena, const HttpResponse *response)
+{
+    const char *code = xml_text(arena, response->body, "Code");
+    const char *message = xml_text(arena, response->body, "Message");
+    if (!code || !message)
+        return fail(arena, http_error_code(response->status), "the server answered HTTP %d",
+                    response->status);
+    return fail(arena, http_error_code(response->status), "%.300s (%.60s, HTTP %d)",
+                arena_strndup(arena, message, strcspn(message, "\r\n")), code, response->status);
+}

@@ -23,6 +23,7 @@ static const ConnectionType TYPES[] = {
     {"file", REACHES_FILES, "root", "", "", NULL},
     {"s3", REACHES_FILES, "bucket", "region access_key_id endpoint_url",
      "access_key_id endpoint_url", "secret_access_key"},
+    {"gcs", REACHES_FILES, "bucket", "", "", "private_key"},
     {"adls_gen2", REACHES_FILES, "account_url container", "", "account_url", "key"},
     {"adf", REACHES_PIPELINES, "subscription_id resource_group factory_name tenant_id client_id",
      "", "tenant_id client_id", "client_secret"},

@@ -63,20 +63,16 @@ Error *require_datasource(Call *call, const char *id)
     return has_data ? NULL : no_datasource(call, row);
 }
 
-static Error *files_origin(Call *call, const Json *connection, Origin *out)
+static Origin files_origin(Arena *arena, const Json *connection)
 {
     const Json *config = json_get(connection, "config");
-    out->file_root = json_str(config, "root");
-    if (json_str(config, "bucket")) {
-        ObjectAccess *access = NEW(call->arena, ObjectAccess);
-        *access = (ObjectAccess){json_str(config, "endpoint_url"), json_str(config, "region"),
-                                 json_str(config, "access_key_id"), json_str(connection, "secret")};
-        out->file_root = arena_printf(call->arena, "s3://%s", json_str(config, "bucket"));
-        out->access = access;
-    }
-    return out->file_root ? NULL
-                          : fail(call->arena, ERR_CONFIG, "checks cannot read %s connections",
-                                 json_str(connection, "type"));
+    if (json_str(config, "root"))
+        return (Origin){.file_root = json_str(config, "root")};
+    ObjectAccess *access = NEW(arena, ObjectAccess);
+    *access = objects_access(config, json_str(connection, "secret"));
+    return (Origin){.file_root =
+                        objects_connection_root(arena, json_str(connection, "type"), config),
+                    .access = access};
 }
 
 Error *origin_from(Call *call, const Json *connection, Origin *out)
@@ -86,8 +82,10 @@ Error *origin_from(Call *call, const Json *connection, Origin *out)
     Json *config = json_copy(call->doc, json_get(connection, "config"));
     if (type->reach == REACHES_PIPELINES)
         return no_datasource(call, connection);
-    if (type->reach == REACHES_FILES)
-        return files_origin(call, connection, out);
+    if (type->reach == REACHES_FILES) {
+        *out = files_origin(call->arena, connection);
+        return NULL;
+    }
     if (json_str(connection, "secret"))
         json_put_str(call->doc, config, type->credential, json_str(connection, "secret"));
     Datasource *database = NEW(call->arena, Datasource);

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from services.buckets import gcs, minio  # noqa: F401
+from services.buckets import azurite, gcs, minio  # noqa: F401
 from services.web import site, tls  # noqa: F401
 
 

@@ -1,4 +1,4 @@
-"""Artifacts in a real MinIO server and in the Cloud Storage emulator."""
+"""Artifacts and data files in a real MinIO server, the Cloud Storage emulator and Azurite."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=["minio", "gcs"])
+@pytest.fixture(params=["minio", "gcs", "azurite"])
 def store(request):
     return request.getfixturevalue(request.param)
 
@@ -16,42 +16,45 @@ def test_only_files_directly_under_the_prefix_count(store, server, manifest):
     files = {"manifest.json": manifest("top"), "prod/manifest.json": manifest("orders")}
     files |= {"prod/old/manifest.json": manifest("old"), "production/manifest.json": manifest("x")}
     bucket, client = store.bucket(files), server(store.env)
-    assert client.models(f"{store.scheme}://{bucket}/prod") == ["orders"]
-    assert client.models(f"{store.scheme.upper()}://{bucket}//prod/") == ["orders"]
-    assert client.models(f"{store.scheme}://{bucket}") == ["top"]
-    assert "manifest.json" in client.refusal(f"{store.scheme}://{bucket}/nothing")
+    assert client.models(f"{store.root(bucket)}/prod") == ["orders"]
+    assert client.models(f"{store.root(bucket).capitalize()}//prod/") == ["orders"]
+    assert client.models(store.root(bucket)) == ["top"]
+    assert "manifest.json" in client.refusal(f"{store.root(bucket)}/nothing")
 
 
 @pytest.mark.parametrize("prefix", ["a b+c", "é/データ", "x=1&y=<2>'\"", "100%25 ~*(!)#?"])
 def test_any_prefix_is_encoded_and_signed(store, server, manifest, prefix):
     bucket = store.bucket({f"{prefix}/manifest.json": manifest("orders")})
-    assert server(store.env).models(f"{store.scheme}://{bucket}/{prefix}") == ["orders"]
+    assert server(store.env).models(f"{store.root(bucket)}/{prefix}") == ["orders"]
 
 
 def test_refresh_follows_uploads_and_keeps_the_last_good_one(store, server, manifest):
     bucket, client = store.bucket({"manifest.json": manifest("a")}), server(store.env)
-    first = client.call("dbt_tools_set_target", target=f"{store.scheme}://{bucket}")
+    first = client.call("dbt_tools_set_target", target=store.root(bucket))
     assert client.call("dbt_tools_refresh")["loadedAtMs"] == first["loadedAtMs"]
     store.put(bucket, "manifest.json", manifest("b").encode())
     assert client.call("dbt_tools_refresh")["versionToken"] != first["versionToken"]
     store.put(bucket, "manifest.json", manifest("c")[:-9].encode())
     status = client.call("dbt_tools_refresh")
-    assert status["stale"] and f"{bucket}/manifest.json" in status["lastRefreshError"]
+    assert status["stale"] and f"{store.root(bucket)}/manifest.json" in status["lastRefreshError"]
     assert [found["name"] for found in client.call("dbt_tools_search_resources")["results"]] == [
         "b"
     ]
 
 
 def test_a_missing_bucket_is_named(store, server):
-    error = json.loads(server(store.env).refusal(f"{store.scheme}://no-such-bucket/prod"))["error"]
-    assert f"{store.scheme}://no-such-bucket/prod" in error and "404" in error
+    error = json.loads(server(store.env).refusal(f"{store.root('no-such-bucket')}/prod"))["error"]
+    assert f"{store.root('no-such-bucket')}/prod" in error and "404" in error
 
 
 def test_the_size_limit_names_the_file_and_the_setting(store, server, manifest):
     bucket = store.bucket({"manifest.json": manifest("orders")})
     client = server(store.env | {"DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES": 50})
-    error = client.refusal(f"{store.scheme}://{bucket}")
-    assert f"{bucket}/manifest.json" in error and "DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES" in error
+    error = client.refusal(store.root(bucket))
+    assert (
+        f"{store.root(bucket)}/manifest.json" in error
+        and "DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES" in error
+    )
 
 
 def test_a_manifest_on_the_second_page_is_found(minio, server, manifest):
@@ -86,3 +89,39 @@ def test_without_credentials_only_a_public_bucket_is_read(minio, server, manifes
     policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
     minio.signed("PUT", f"/{bucket}", policy.encode(), query="policy=")
     assert client.models(f"s3://{bucket}") == ["orders"]
+
+
+def test_azure_takes_a_sas_in_any_form_and_explains_a_refused_one(azurite, server, manifest):
+    root = azurite.root(azurite.bucket({"manifest.json": manifest("orders")}))
+
+    def with_sas(token):
+        return server(azurite.env | {"AZURE_STORAGE_KEY": None, "AZURE_STORAGE_SAS_TOKEN": token})
+
+    assert with_sas(azurite.sas("rl")).models(root) == ["orders"]
+    assert with_sas(f"{azurite.url}/?{azurite.sas('rl')}\n").models(root) == ["orders"]
+    for token in (azurite.sas("l"), azurite.sas("rl", expiry="2020-01-01T00:00:00Z")):
+        error = with_sas(token).refusal(root)
+        assert root in error and "HTTP 403" in error and token.split("sig=")[1] not in error
+    assert "neither a SAS token nor an account key" in with_sas("?").refusal(root)
+
+
+def test_data_files_are_checked_by_path_and_by_pattern(store, server, cli):
+    files = {"in/a b_1.csv": "id\n1\n", "in/2027/a b_2.csv": "id\n1\n2\n", "in/a b_1.csv.bak": "x"}
+    bucket = store.bucket(files | {"input/a b_3.csv": "id\n"})
+    kind, config, secret = store.connection(bucket)
+    flags = ["--name=lake", f"--type={kind}", "--env=dev", f"--config={json.dumps(config)}"]
+    lake = {"connection_id": cli("create_connection", *flags, "--json", input=secret).json()["id"]}
+    client = server({} if secret else store.env)
+    assert client.call("test_connection", **lake)["ok"]
+    checks = [
+        {"expectation_type": "expect_table_row_count_to_equal", "config": {"value": 1}},
+        {"expectation_type": "monitor:freshness", "config": {}, "fail_threshold": 1},
+    ]
+    reply = client.call("quality_check", table="in/a b_1.csv", checks=checks, save=True, **lake)
+    assert [check["status"] for check in reply["checks"]] == ["pass", "pass"]
+    [asset] = client.call("list_assets")["assets"]
+    assert (asset["namespace"], asset["name"]) == (store.root(bucket), "in/a b_1.csv")
+    assert "There is no file" in client.error("quality_check", table="in/a b_1.cs.csv", **lake)
+    suite = {"suite_id": reply["suite_id"]}
+    client.call("update_suite", **suite, target={"prefix": "in/", "pattern": r"_(\d)\.csv$"})
+    assert client.call("list_columns", **suite)["path"].endswith("in/2027/a b_2.csv")

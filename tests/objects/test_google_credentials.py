@@ -163,3 +163,24 @@ def test_a_key_pasted_into_the_variable_is_not_echoed(start):
         ROOT
     )
     assert "must name a file" in error and "hidden" not in error
+
+
+def test_a_connection_uses_its_own_key_and_no_other_kind_of_file(start, google, user, cli):
+    key = {"type": "service_account", "client_email": ACCOUNT, "token_uri": f"{google.url}/token"}
+    key["private_key"] = private_pem(rsa.generate_private_key(65537, 2048)).decode()
+    client = start(user)
+
+    def works(name, file):
+        flags = [
+            f"--name={name}",
+            "--type=gcs",
+            "--env=dev",
+            '--config={"bucket": "runs"}',
+            "--json",
+        ]
+        made = cli("create_connection", *flags, input=json.dumps(file, indent=2)).json()
+        return not client.reply("test_connection", connection_id=made["id"]).is_error
+
+    assert works("a", key) and works("b", key) and not works("c", user)
+    [request] = google.asked("/token")
+    assert "assertion" in request.form

@@ -119,6 +119,8 @@ def test_a_web_page_is_not_an_empty_bucket(site, server):
     [
         ("s3://", "bucket's name"),
         ("s3://id:hidden@runs/x", "never from the address"),
+        ("abfss://runs@example.com/hidden", "an Azure address has the form"),
+        ("abfss://runs@a.dfs.core.windows.net.example.com", "bucket's name"),
         ("ftp://runs", "ftp:// is not a kind of storage"),
         ("s3://runs", "no answer from 127.0.0.1"),
     ],
@@ -133,3 +135,39 @@ def test_a_local_file_of_several_pieces_is_read_whole(server, manifest, tmp_path
     text = manifest("a", "b", "c").replace('"model.shop.b":', " " * 9_000_001 + '"model.shop.b":')
     (tmp_path / "manifest.json").write_text(text)
     assert server({}).models(str(tmp_path)) == ["a", "b", "c"]
+
+
+def test_azure_listings_are_paged_and_hold_no_folders(site, server, manifest):
+    def listing(request):
+        kind, marker = (
+            ("file", "") if request.query.get("marker") == "2!a" else ("directory", "2!a")
+        )
+        facts = f"<Content-Length>9</Content-Length><ResourceType>{kind}</ResourceType>"
+        blob = f"<Blob><Name>manifest.json</Name><Etag>{kind}</Etag>{facts}</Blob>"
+        return f"{blob}<NextMarker>{marker}</NextMarker></EnumerationResults>"
+
+    lake = site({"/runs": listing, "/runs/manifest.json": manifest("orders")})
+    client = server({"AZURE_STORAGE_ACCOUNT": "lake", "AZURE_STORAGE_SERVICE_ENDPOINT": lake.url})
+    assert client.models("abfss://runs@lake.dfs.core.windows.net") == ["orders"]
+    assert lake.requests[-1].headers["If-Match"] == '"file"'
+
+
+def test_a_connections_endpoint_is_sent_none_of_the_servers_credentials(site, server, cli):
+    other = site()
+    env = {
+        "AWS_ACCESS_KEY_ID": "id",
+        "AWS_SECRET_ACCESS_KEY": "secret",
+        "AZURE_STORAGE_ACCOUNT": "lake",
+    }
+    client = server(env | {"AZURE_STORAGE_SAS_TOKEN": "sig=secret"})
+    for kind, config in [
+        ("s3", {"bucket": "runs", "endpoint_url": other.url}),
+        ("adls_gen2", {"container": "runs", "account_url": f"{other.url}/lake"}),
+    ]:
+        flags = [f"--name={kind}", f"--type={kind}", "--env=dev", f"--config={json.dumps(config)}"]
+        client.error(
+            "test_connection", connection_id=cli("create_connection", *flags, "--json").json()["id"]
+        )
+    assert [(r.headers["Authorization"], r.query.get("sig")) for r in other.requests] == [
+        (None, None)
+    ] * 2

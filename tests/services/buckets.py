@@ -1,9 +1,11 @@
-"""A real MinIO server and the Cloud Storage emulator.
+"""A real MinIO server, the Cloud Storage emulator and Azurite.
 
 Each has `bucket(files)`, which fills a new bucket and gives its name, `put(bucket, key, content)`,
-`scheme`, and `env`: the variables that lead plumbline to it.
+`root(bucket)`, `connection(bucket)` (type, config and credential), and `env`: the variables that
+lead plumbline to it.
 """
 
+import base64
 import hashlib
 import hmac
 import re
@@ -14,7 +16,8 @@ from urllib.parse import quote, urlencode
 import httpx
 import pytest
 
-from harness import free_port, python_env, wait_for
+from harness import ROOT, free_port, python_env, wait_for
+from harness.node import node_modules
 from services.programs import conda_package, running
 
 
@@ -30,6 +33,9 @@ class Buckets:
             self.put(name, key, content.encode() if isinstance(content, str) else content)
         return name
 
+    def root(self, bucket):
+        return f"{self.scheme}://{bucket}"
+
 
 class Minio(Buckets):
     scheme, region, key_id, secret = "s3", "eu-west-1", "test-key-id", "test/secret+key"
@@ -38,6 +44,10 @@ class Minio(Buckets):
     def env(self):
         keys = {"AWS_ACCESS_KEY_ID": self.key_id, "AWS_SECRET_ACCESS_KEY": self.secret}
         return keys | {"DBT_TOOLS_S3_ENDPOINT": self.url, "AWS_REGION": self.region}
+
+    def connection(self, bucket):
+        config = {"bucket": bucket, "access_key_id": self.key_id, "endpoint_url": self.url}
+        return "s3", config, self.secret
 
     def signed(self, method, path, body=b"", query="", service="s3", headers=None):
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -80,6 +90,9 @@ class Gcs(Buckets):
     def env(self):
         return {"STORAGE_EMULATOR_HOST": self.url}
 
+    def connection(self, bucket):
+        return "gcs", {"bucket": bucket}, ""
+
     def create(self, name):
         self.client.post("/storage/v1/b", json={"name": name}).raise_for_status()
 
@@ -90,6 +103,49 @@ class Gcs(Buckets):
             headers={"Content-Type": "application/octet-stream"},
             content=content,
         ).raise_for_status()
+
+
+class Azurite(Buckets):
+    account, key = "testlake", base64.b64encode(b"a key for tests \xfb\xff" * 3).decode()
+
+    @property
+    def env(self):
+        names = {"AZURE_STORAGE_ACCOUNT": self.account, "AZURE_STORAGE_KEY": self.key}
+        return names | {"AZURE_STORAGE_SERVICE_ENDPOINT": f"{self.url}/{self.account}"}
+
+    def root(self, bucket):
+        return f"abfss://{bucket}@{self.account}.dfs.core.windows.net"
+
+    def connection(self, bucket):
+        config = {"account_url": f"{self.url}/{self.account}/", "container": bucket}
+        return "adls_gen2", config, f"?{self.sas('rl')}"
+
+    def sas(self, permissions, expiry="2999-01-01T00:00:00Z"):
+        fields = {"sp": permissions, "ss": "b", "srt": "sco", "se": expiry, "sv": "2019-12-12"}
+        text = "{account}\n{sp}\n{ss}\n{srt}\n\n{se}\n\n\n{sv}\n".format(
+            account=self.account, **fields
+        )
+        digest = hmac.digest(base64.b64decode(self.key), text.encode(), "sha256")
+        return urlencode(fields | {"sig": base64.b64encode(digest)})
+
+    def create(self, name):
+        self.client.put(
+            f"/{self.account}/{name}?restype=container&{self.sas('wc')}"
+        ).raise_for_status()
+
+    def put(self, bucket, key, content):
+        url = f"/{self.account}/{bucket}/{quote(key)}?{self.sas('wc')}"
+        kind = {"x-ms-blob-type": "BlockBlob"}
+        self.client.put(url, content=content, headers=kind).raise_for_status()
+
+
+@pytest.fixture(scope="session")
+def azurite(tmp_path_factory):
+    program, port = node_modules(ROOT / "tests/services/azurite") / ".bin/azurite-blob", free_port()
+    command = [program, "--blobHost", "127.0.0.1", "--blobPort", port, "--inMemoryPersistence"]
+    env = {"AZURITE_ACCOUNTS": f"{Azurite.account}:{Azurite.key}"}
+    with running([*command, "--disableTelemetry"], tmp_path_factory.mktemp("azurite"), port, env):
+        yield Azurite(port)
 
 
 @pytest.fixture(scope="session")
