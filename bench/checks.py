@@ -17,11 +17,13 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+
 from harness import PLUMBLINE, Command, Row, environment, median_seconds, python_env
 
 TABLE = """
 SELECT i AS id, hash(i, 1) % 50000 + 1 AS customer_id,
-    CASE WHEN hash(i, 2) % 1000 > 0 THEN 'user' || hash(i, 3) % 900000 || '@example.com' END AS email,
+    CASE WHEN hash(i, 2) % 1000 > 0
+        THEN 'user' || hash(i, 3) % 900000 || '@example.com' END AS email,
     CASE WHEN hash(i, 4) % 20000 = 0 THEN 'lost'
         ELSE ['placed', 'paid', 'shipped', 'returned'][(hash(i, 5) % 4)::INT + 1] END AS status,
     ['DE', 'FR', 'GB', 'JP', 'US'][(hash(i, 6) % 5)::INT + 1] AS country,
@@ -104,7 +106,8 @@ print(counts["successful_expectations"], "pass,", counts["unsuccessful_expectati
 """
 SODA_SCRIPT = """
 from soda_core.contracts import verify_contract_locally
-result = verify_contract_locally(data_source_file_path="source.yml", contract_file_path="contract.yml")
+result = verify_contract_locally(
+    data_source_file_path="source.yml", contract_file_path="contract.yml")
 print(result.number_of_checks_passed, "pass,", result.number_of_checks_failed, "fail")
 """
 

@@ -146,6 +146,11 @@ def test_the_suggested_suite_passes_and_quotes_nothing_sensitive(data, cli):
     assert found >= {("be_unique", "id"), ("be_in_set", "colour"), ("be_between", "price")}
     data.write("s.json", done.stdout)
     assert cli("check", "a.csv", "--suite", "s.json").returncode == 0
+    saved = data.server.call("quality_check", table="a.csv", save=True)
+    exported = data.server.call("export_suite", suite_id=saved["suite_id"])
+    assert (saved["status"], len(exported["checks"])) == ("pass", len(found))
+    data.write("s.json", json.dumps(exported))
+    assert cli("check", "a.csv", "--suite", "s.json").returncode == 0
 
 
 def test_models_and_seeds_of_a_dbt_project(connect, built_shop):
@@ -155,7 +160,7 @@ def test_models_and_seeds_of_a_dbt_project(connect, built_shop):
         assert (suggested["status"], suggested["checks"]) == ("skip", [])
         reply = client.call("quality_check", table=table, checks=suggested["suggested"])
         assert (reply["status"], reply["read"]["rows"] > 0) == ("pass", True)
-    sql = "select * from {batch} where customer_id not in (select customer_id from {{ ref('customers') }})"
+    sql = "from {batch} where customer_id not in (select customer_id from {{ ref('customers') }})"
     checks = [
         {
             "expectation_type": "unexpected_rows_expectation",

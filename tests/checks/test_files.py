@@ -130,7 +130,7 @@ def test_an_ambiguous_column_is_not_guessed(data, cells, bound, option, settled)
     data.write("a.csv", f"id;x\n1;{cells}\n")
     for kind in ("values_to_be_between", "max_to_be_between"):
         result = data.one(kind, "a.csv", column="x", min_value=bound)
-        assert (result["status"], [*option][0] in result["observed_value"]["hint"]) == (
+        assert (result["status"], next(iter(option)) in result["observed_value"]["hint"]) == (
             "error",
             True,
         )

@@ -381,18 +381,36 @@ def test_random_tables_agree_with_plain_python(data, seed):
     counted = [
         (data.check("values_to_be_unique", column="a"), members(present)),
         (data.check("values_to_be_unique", column="k"), members(present)),
-        (data.check("values_to_be_unique", column="a", row_condition="b == 1"),
-         members(x for x, y in pairs if y == 1 and x is not None)),
-        (data.check("expect_compound_columns_to_be_unique", column_list=["a", "b"]), members(pairs)),
+        (
+            data.check("values_to_be_unique", column="a", row_condition="b == 1"),
+            members(x for x, y in pairs if y == 1 and x is not None),
+        ),
+        (
+            data.check("expect_compound_columns_to_be_unique", column_list=["a", "b"]),
+            members(pairs),
+        ),
         (data.check("values_to_be_null", column="a"), len(present)),
         (data.check("values_to_not_be_in_set", column="b", value_set=[1, "n/a"]), b.count(1)),
-        (data.check("values_to_not_match_regex", column="k", regex="-"), sum(x < 0 for x in present)),
-        (data.check("value_lengths_to_equal", column="k", value=3), sum(len(str(x)) != 2 for x in present)),
-        (data.check("pair_values_to_be_equal", column_A="a", column_B="b"), sum(x != y for x, y in pairs)),
-        (data.check("expect_select_column_values_to_be_unique_within_record", column_list=["a", "b"]),
-         sum(x == y for x, y in pairs)),
+        (
+            data.check("values_to_not_match_regex", column="k", regex="-"),
+            sum(x < 0 for x in present),
+        ),
+        (
+            data.check("value_lengths_to_equal", column="k", value=3),
+            sum(len(str(x)) != 2 for x in present),
+        ),
+        (
+            data.check("pair_values_to_be_equal", column_A="a", column_B="b"),
+            sum(x != y for x, y in pairs),
+        ),
+        (
+            data.check(
+                "expect_select_column_values_to_be_unique_within_record", column_list=["a", "b"]
+            ),
+            sum(x == y for x, y in pairs),
+        ),
         (data.check("values_to_be_json_parseable", column="k"), len(present)),
-    ]  # fmt: skip
+    ]
     figures = {
         "min": min(present),
         "median": statistics.median(present),
@@ -459,7 +477,8 @@ def test_comparisons(data):
     data.execute(
         "create table s as from (values (1, 1.50, date '2024-01-01'), (2, 2.00, null),"
         " (3, 3.00, null), (4, 4.00, null)) v(id, amount, day);"
-        "create table t as from (values ('1', '1.5', '2024-01-01 00:00:00', 0), ('2', '2.01', null, 0),"
+        "create table t as from (values"
+        " ('1', '1.5', '2024-01-01 00:00', 0), ('2', '2.01', null, 0),"
         " ('3', null, null, 0), ('5', '5', null, 0)) v(id, amount, day, extra)"
     )
     config = {"source": {"table": "s"}, "keys": ["id"]}

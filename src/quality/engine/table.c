@@ -22,7 +22,7 @@ const char *origin_namespace(Call *call, const Origin *origin)
     const char *file = json_str(config, "path");
     const Project *project = NULL;
     const ProjectTarget *target = NULL;
-    if (file) {
+    if (origin->database && file) {
         file = path_absolute(arena, origin->database->folder, file);
     } else if (!origin->database && !project_database(arena, &project, &target)) {
         config = target->output;
