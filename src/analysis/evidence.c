@@ -113,10 +113,12 @@ static bool table_is_missing(const Evidence *evidence, const ProjectNode *node)
 }
 
 /* A checksum tells only if the manifest is of the same command as the results. */
-static bool file_is_newer(const Evidence *evidence, const ProjectNode *node,
+static bool code_is_newer(const Evidence *evidence, const ProjectNode *node,
                           const NodeResult *result)
 {
     const ArtifactInfo *files = evidence->snapshot->files;
+    if (project_parts_modified(evidence->call->arena, evidence->index, node) > evidence->results_at)
+        return true;
     bool same_command =
         text_is(files[ARTIFACT_MANIFEST].invocation_id, files[ARTIFACT_RUN_RESULTS].invocation_id);
     const char *checksum = same_command ? project_checksum(evidence->call->arena, node) : NULL;
@@ -131,7 +133,7 @@ static BuildState state_from_result(const Evidence *evidence, const ProjectNode 
     Arena *arena = evidence->call->arena;
     BuildState state = {BUILD_UNKNOWN,
                         .at = evidence->snapshot->files[ARTIFACT_RUN_RESULTS].generated_at,
-                        .edited = file_is_newer(evidence, node, result)};
+                        .edited = code_is_newer(evidence, node, result)};
     StatusTone tone = status_tone(result->status);
     if (tone == TONE_POSITIVE) {
         state.status = BUILD_SUCCEEDED;

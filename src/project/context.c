@@ -111,6 +111,9 @@ static Error *unresolved(Jinja *jinja, const ProjectRef *ref, const ProjectNode 
     Arena *arena = jinja->arena;
     if (disabled)
         return fail(arena, ERR_NOT_FOUND, "%s is disabled", project_ref_text(arena, ref));
+    if (index->tables->broken_yaml)
+        return fail(arena, ERR_CONFIG, "%s was not found, perhaps for this reason: %s",
+                    project_ref_text(arena, ref), index->tables->broken_yaml);
     if (ref->package && !map_get(&index->tables->packages, ref->package))
         return jinja_decline(jinja, "%s is in another project", project_ref_text(arena, ref));
     Strings known = {0};

@@ -318,6 +318,8 @@ void index_declare(IndexBuild *build)
         const ListedFile *file = &listing->files.items[i];
         if (file->content->error && file->role != ROLE_DOCS)
             index_report(build, file->path, "%s", file->content->error->message);
+        if (file->content->error && file->role == ROLE_YAML)
+            build->tables->broken_yaml = file->content->error->message;
         if (file->role < ROLE_MACRO)
             declare_file(&declarer, file);
     }

@@ -126,3 +126,27 @@ const char *project_checksum(Arena *arena, const ProjectNode *node)
     const char *stripped = text_stripped(text, &length, &line);
     return sha256_hex(arena, stripped, length);
 }
+
+double project_parts_modified(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
+{
+    ProjectNodes parts = {0};
+    Map seen_nodes = {0}, seen_macros = {0};
+    Macros macros = {0};
+    int64_t latest = 0;
+    PUSH(arena, &parts, node);
+    for (size_t i = 0; i < parts.count; i++) {
+        const ProjectNode *part = parts.items[i];
+        if (i && part->origin->file->stamp.modified > latest)
+            latest = part->origin->file->stamp.modified;
+        for (const Syntax *statement = part->origin->body; statement; statement = statement->next)
+            macros_reached(arena, index, statement, &seen_macros, &macros);
+        for (size_t p = 0; p < part->parents.count; p++)
+            if (text_is(part->parents.items[p]->materialized, "ephemeral") &&
+                map_add(arena, &seen_nodes, part->parents.items[p]->id))
+                PUSH(arena, &parts, part->parents.items[p]);
+    }
+    for (size_t i = 0; i < macros.count; i++)
+        if (macros.items[i]->file->stamp.modified > latest)
+            latest = macros.items[i]->file->stamp.modified;
+    return (double)latest / 1e9;
+}

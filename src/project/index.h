@@ -105,6 +105,8 @@ MUST_USE Error *project_node(Arena *arena, const ProjectIndex *index, const char
 /* A hash of all that decides what dbt builds for the node: its file, its config, and the macros,
  * vars and environment variables that it can reach. */
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+/* When a macro file that the node can reach, or an ephemeral model that it holds, last changed. */
+double project_parts_modified(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
 /* The checksum that dbt would record for the node's file; NULL where that is not of its contents,
  * as for a large seed. */
 const char *project_checksum(Arena *arena, const ProjectNode *node);

@@ -210,6 +210,9 @@ void index_inspect(IndexBuild *build, ProjectNode *node)
     config_from_properties(&inspection, origin->source);
     config_from_properties(&inspection, node->properties);
     config_from_properties(&inspection, origin->version);
+    if (build->tables->broken_yaml && !node->properties)
+        node->origin->unknown_name = arena_printf(
+            build->arena, "its config may be in a broken file: %s", build->tables->broken_yaml);
     if (origin->error) {
         refs_unknown(&inspection, "its file cannot be read: %s", origin->error->message);
         config_unknown(&inspection, NULL, "is in a file that cannot be read");

@@ -189,7 +189,8 @@ static void link_node(IndexBuild *build, ProjectNode *node, GraphEdges *edges)
         /* dbt drops a test of something disabled. */
         else if (found && node->kind == PROJECT_TEST)
             node->enabled = false;
-        else if (node->enabled && !ref->tentative && !node->origin->unknown_name)
+        else if (node->enabled && !ref->tentative &&
+                 !(node->unknown_config && node->origin->unknown_name))
             index_report(build, node->path, "%s refers to %s, which %s", node->label,
                          project_ref_text(build->arena, ref),
                          found ? "is disabled" : "was not found");

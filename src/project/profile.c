@@ -144,6 +144,8 @@ static Error *read_output(JsonDoc *doc, const char *file, const Json *written,
     Arena *arena = json_arena(doc);
     Json *output = json_object(doc), *value;
     EACH_MEMBER (key, member, written) {
+        if (text_is(key, "query_tag")) /* only dbt uses it, and it often holds the time */
+            continue;
         TRY(render_entry(doc, file, key, member, &value));
         register_secrets(arena, key, value);
         json_put(doc, output, key, value);

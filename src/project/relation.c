@@ -1,6 +1,7 @@
 /* Names tables as dbt does. */
 #include <string.h>
 
+#include "base/first.h"
 #include "base/text.h"
 #include "project/context.h"
 
@@ -45,7 +46,7 @@ static Error *generated_name(Arena *arena, const ProjectIndex *index, const Proj
     const Json *custom = json_get(node->config, keys[part]);
     const Macro *macro = macro_visible(index, package, macros[part]);
     if (node->origin->unknown_name || (custom && !yyjson_mut_is_str((Json *)custom)))
-        return unsure(arena, node, custom ? "its config is not plain" : node->origin->unknown_name);
+        return unsure(arena, node, FIRST_OF(node->origin->unknown_name, "its config is not plain"));
     if (!macro && map_get(&index->tables->macro_family, macros[part]))
         TRY(macro_dispatch(arena, index, package, macros[part], "dbt", false, &macro));
     if (!macro) {

@@ -28,6 +28,7 @@ typedef struct IndexTables {
     Map macro_family; /* to Macros: those of any package with that name, less any adapter__ */
     Map docs;         /* "name" and "package.name" to Syntax */
     VEC(const Syntax *) materializations;
+    const char *broken_yaml; /* the error of a YAML file that does not parse, or NULL */
     Map overridden_sources;
     Map by_id, by_label;
     Map by_name;         /* to ProjectNodes: what ref() may name, and sources as "source.table" */

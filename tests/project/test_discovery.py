@@ -283,3 +283,20 @@ def test_a_long_chain_gives_bounded_pages_and_true_totals(wire, project):
         reply = server.reply(tool, **arguments)
         assert len(reply.text) < 25_000 and f"of {total}" in reply.texts[1]
     assert server.call("discovery_model_details", model_name="m1499")["columns"] == ["id"]
+
+
+def test_no_table_is_named_past_a_broken_yaml_file(wire, project):
+    files = {"models/m.sql": "select 1", "models/m.yml": "models: [{name: m, config: {alias: x}"}
+    details = wire(project(files)).call("discovery_model_details", model_name="m")
+    assert "relation" not in details and "models/m.yml:" in details["relation_unknown"]
+
+
+def test_the_time_of_the_run_does_not_hide_a_models_columns(wire, project):
+    moment = "run_started_at.astimezone(modules.pytz.timezone('UTC'))"
+    files = {
+        "models/m.sql": f"select '{{{{ {moment} }}}}' as at, '{{{{ invocation_id }}}}' as run",
+        "models/yearly.sql": "select 1 as in_{{ run_started_at.year }}",
+    }
+    server = wire(project(files))
+    assert server.call("discovery_model_details", model_name="m")["columns"] == ["at", "run"]
+    assert server.call("discovery_model_details", model_name="yearly")["columns_unknown"]

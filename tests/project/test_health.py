@@ -157,3 +157,8 @@ def test_freshness_is_unknown_until_measured_and_does_not_last(wire, project, db
         result["max_loaded_at"] = (datetime.now(timezone.utc) - timedelta(days=3)).isoformat()
     write_files(folder, {"target/sources.json": json.dumps(measured)})
     assert server.call("model_health", model="raw.fresh")["verdict"] == "unknown"
+
+
+def test_an_edited_macro_makes_its_users_out_of_date(wire, built_shop):
+    edit(built_shop / "macros/cents_to_amount.sql", "/ 100", "/ 10")
+    assert problems(wire(built_shop)) == {("edited_since_build", "stg_payments")}
