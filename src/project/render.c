@@ -50,11 +50,11 @@ static Error *render_alone(Arena *arena, const ProjectIndex *index, const Projec
                            const char *text, RenderOptions options, Rendered *out)
 {
     *out = (Rendered){0};
-    if (node && (node->python || (!text && !node->text && !node->origin->error)))
-        return jinja_decline_at(arena, 0, "%s is not written in SQL", node->label);
+    const char *source = node && !text ? node->text : text;
     if (node && !text && node->origin->error)
         return jinja_decline_at(arena, 0, "%s", node->origin->error->message);
-    const char *source = text || !node ? text : node->text;
+    if (!source || (node && node->python))
+        return jinja_decline_at(arena, 0, "%s is not written in SQL", node ? node->label : "it");
     size_t length = strlen(source);
     if (!has_marks(source)) {
         int line;

@@ -202,7 +202,8 @@ def test_broken_files_are_reported_and_spoil_nothing_else(wire, project):
         "models/egg.sql": "select * from {{ ref('hen') }}",
         "models/twice/good.sql": "select 2 as id",
         "models/bad.yml": "models:\n  - name: good\n   columns: []",
-        "models/odd.yml": "models: [{name: ghost}, 7, {name: hen, columns: [1, {x: 2}], tests: [{}]}]",
+        "models/odd.yml": "models: [{name: ghost}, 7, {name: hen, columns: [1, {x: "
+        "2}], tests: [{}]}]",
         "models/list.yml": "[1, 2]",
     }
     server = wire(project(files))

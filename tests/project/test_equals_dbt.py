@@ -1,9 +1,11 @@
 """The index, relation names, rendered SQL and line maps against a real `dbt compile`."""
 
 import json
+import random
 import re
 
 import pytest
+import yaml
 
 PROJECT = """
 name: p
@@ -77,20 +79,28 @@ MODELS = {
     "priced_v1": "select 1",
     "priced": "select 2",
     "priced_next": "select 3",
-    "versions": "from {{ ref('priced') }}, {{ ref('priced', v=1) }}, {{ ref('priced', version=2.5) }}",
+    "versions": "from {{ ref('priced') }}, {{ ref('priced', v=1) }}, {{ "
+    "ref('priced', version=2.5) }}",
     "looped": "{% for t in var('tables') %}\nfrom {{ ref(t) }}\n{% endfor %} {{ var('indirect') }}",
-    "commented": "{# {{ ref('off') }} #}\n-- {{ ref('plain') }}\n{% if false %}{{ ref('x') }}{% endif %}",
-    "hooked": "{{ config(post_hook=\"select * from {{ ref('crlf') }}\") }} select '{{ var('since') }}'",
-    "grows": "{{ config(materialized='incremental') }}\nselect 1\n{% if is_incremental() %}x{% endif %}",
+    "commented": "{# {{ ref('off') }} #}\n-- {{ ref('plain') }}\n{% if false %}{{ "
+    "ref('x') }}{% endif %}",
+    "hooked": "{{ config(post_hook=\"select * from {{ ref('crlf') }}\") }} select "
+    "'{{ var('since') }}'",
+    "grows": "{{ config(materialized='incremental') }}\nselect 1\n{% if "
+    "is_incremental() %}x{% endif %}",
     "inner": "{{ config(materialized='ephemeral') }}\nselect * from {{ ref('rows') }} -- last",
     "middle": "{{ config(materialized='ephemeral', alias='mid') }}\nfrom {{ ref('inner') }}",
     "no_with": "-- first\nselect *\nfrom {{ ref('middle') }}, {{ ref('inner') }}",
     "has_with": "/* with */\nWITH  a as (from {{ ref('middle') }})\nselect *\nfrom a",
     "recursive": "with recursive\na as (from {{ ref('inner') }}) from a",
-    "macros": "select {{ columns(['a', 'b'], prefix='t.') }}, {{ spare(1, k=2) }}, {{ kit.greeting() }}",
-    "builtin": "select {{ dbt.concat(['a', 'b']) }}, {{ dbt.hash('a') }}, {{ type_string() }}, {{ dbt.type_numeric() }},\n"
-    "{{ dbt.dateadd('day', 1, 'd') }}, {{ adapter.quote('a b') }}, {{ dbt.date_trunc('day', 'd') }}",
-    "packaged": "from {{ ref('kit', 'kit_model') }}, {{ ref('history') }}, {{ ref('yaml_history') }}",
+    "macros": "select {{ columns(['a', 'b'], prefix='t.') }}, {{ spare(1, k=2) }}, "
+    "{{ kit.greeting() }}",
+    "builtin": "select {{ dbt.concat(['a', 'b']) }}, {{ dbt.hash('a') }}, {{ "
+    "type_string() }}, {{ dbt.type_numeric() }},\n"
+    "{{ dbt.dateadd('day', 1, 'd') }}, {{ adapter.quote('a b') }}, {{ "
+    "dbt.date_trunc('day', 'd') }}",
+    "packaged": "from {{ ref('kit', 'kit_model') }}, {{ ref('history') }}, {{ "
+    "ref('yaml_history') }}",
     "stamped": "select '{{ var('stamped') }}'",
     "introspects": "{% set cols = adapter.get_columns_in_relation(ref('plain')) %}\n"
     "select {{ cols | length }} as n,\n  {{ columns(['a', 'b']) }},\n  1 as last_one\n"
@@ -107,7 +117,8 @@ FILES = {
     ".dbtignore": "# not yet\ndrafts/\n",
     "macros/all.sql": MACROS,
     "seeds/rows.csv": "id\n1\n",
-    "snapshots/file.sql": "{% snapshot history %}\n{{ config(target_schema='kept', unique_key='id', "
+    "snapshots/file.sql": "{% snapshot history %}\n{{ config(target_schema='kept', "
+    "unique_key='id', "
     "strategy='check', check_cols='all') }}\nfrom {{ ref('plain') }}\n{% endsnapshot %}",
     "tests/sums.sql": "from {{ ref('plain') }} where false",
     "dbt_packages/kit/dbt_project.yml": "name: kit\nvars: {shared: unused, own: kit's own}",
@@ -243,3 +254,25 @@ def test_a_fingerprint_changes_with_what_is_built(project, probe, path, old, new
         name for name in before if before[name]["fingerprint"] != after[name]["fingerprint"]
     ]
     assert {name.split(".")[2] for name in differing} == changed
+
+
+def test_yaml_of_the_wrong_shape_never_crashes(project, wire):
+    def places(value):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            if isinstance(value[key], dict | list):
+                yield from places(value[key])
+
+    chance = random.Random(3)
+    odd = [None, 7, True, "", "{{", "{{ x }}", "{{ [] }}", [], [None], [[1]], {}, {"name": None}]
+    folder = project(FILES)
+    server = wire(folder)
+    for _ in range(60):
+        for path in ("dbt_project.yml", "models/properties.yml"):
+            document = yaml.safe_load(FILES[path])
+            for owner, key in chance.sample(list(places(document))[2:], 5):
+                owner[key] = chance.choice(odd)
+            (folder / path).write_text(yaml.safe_dump(document))
+        assert server.call("project_overview")["counts"]["models"] > 10
+        for name in ("lake", "versions", "packaged"):
+            assert server.call("discovery_model_details", model_name=name)["content"]

@@ -153,7 +153,8 @@ def test_mangled_templates_never_crash(project, probe):
         "{{ forever() }}",
         "{% for a in range(99999) %}{% for b in range(99999) %}x{% endfor %}{% endfor %}",
         "{% set x = [] %}{% do x.append(x) %}{{ x }}",
-        "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        "{% set n = namespace(s='x') %}{% for a in range(99) %}{% set n.s = n.s ~ "
+        "n.s %}{% endfor %}",
         "{% for a in range(99999) %}" + "x" * 100_000 + "{% endfor %}",
         "{{ 9223372036854775807 + 1 }}",
         "{{ modules.datetime.date.today() }}",

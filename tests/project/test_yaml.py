@@ -17,7 +17,8 @@ def same(left, right):
 
 def test_scalars_mean_what_they_mean_to_pyyaml(probe):
     chance = random.Random(1)
-    words = "yes No ON off y n true tRUE ~ null Null nil 1e3 1.e+3 0o7 0x_f 190:20:30 1:60".split()
+    words = ["yes", "No", "ON", "off", "y", "n", "true", "tRUE", "~", "null", "Null", "nil"]
+    words += ["1e3", "1.e+3", "0o7", "0x_f", "190:20:30", "1:60"]
     pieces = ["0", "1", "7", "9", "12", "_", ".", ":", "-", "+", "e+", "0x", "0b", "f"]
     words += ["".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(4000)]
     texts = [f"key: {word}\nquoted: '{word}'" for word in words]

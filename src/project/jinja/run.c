@@ -210,7 +210,7 @@ static Error *run_with(Jinja *jinja, const Syntax *node)
     }
     IN_SCOPE(jinja, jinja->scope);
     const Syntax *name = node->args;
-    for (size_t i = 0; i < values.count; i++, name = name->next)
+    for (size_t i = 0; name && i < values.count; i++, name = name->next)
         set_variable(jinja, name->text, values.items[i]);
     return run_body(jinja, node->body);
 }

@@ -36,7 +36,7 @@ Error *tool_discovery_list_models(Call *call, Json **out)
             PUSH(call->arena, &models, node);
     }
     Page page = page_open(call, models.count);
-    while (page_wants(&page))
+    while (models.items && page_wants(&page))
         page_add(&page, model_json(call->doc, index, models.items[page.next]));
     *out = page_bare(&page);
     return NULL;
