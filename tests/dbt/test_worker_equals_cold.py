@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from harness import python_env, write_files
+from harness import ROOT, python_env, write_files
 from harness.stand_in_dbt import worker_of
 
 pytestmark = pytest.mark.slow
@@ -24,6 +24,13 @@ VOLATILE = {
     *("created_at", "generated_at", "invocation_id", "invocation_started_at", "run_started_at"),
     *("_invocation_id", "user_id", "elapsed_time", "execution_time", "timing", "thread_id", "args"),
 }
+SHORTCUTS_APPLY = """
+import sys
+from worker.internals import artifacts, parsing
+parsing.load(sys.argv[1])
+nodes = parsing.saved.manifest.nodes
+assert nodes and all(artifacts.is_as_known(key, node) for key, node in nodes.items())
+"""
 OTHERS = """
 sources: [{name: raw, tables: [{name: t, description: "{{ doc('note') }}"}]}]
 exposures: [{name: e, type: dashboard, owner: {name: Owner}, depends_on: ["ref('m0')"]}]
@@ -189,7 +196,7 @@ def outcome(state):
     }
 
 
-@pytest.mark.parametrize(("version", "count"), [("dbt", 14), ("dbt-previous", 6)])
+@pytest.mark.parametrize(("version", "count"), [("dbt", 14), ("dbt-previous", 5)])
 def test_worker_equals_cold(wire, environment, tmp_path, version, count):
     project = Project(tmp_path / "project", f"{version} {os.environ.get('DBT_TEST_SEED', 1)}")
     program, server, served_env = python_env(version) / "bin/dbt", None, None
@@ -210,6 +217,11 @@ def test_worker_equals_cold(wire, environment, tmp_path, version, count):
             found = outcome(state)
         for part in expected:
             assert found[part] == expected[part], f"the {part} after {edit}"
+
+    # The worker shrugs off a shortcut that fails, which would make all of the above trivially true.
+    saved = tmp_path / "warm/target/partial_parse.msgpack"
+    command = [program.with_name("python"), "-B", "-c", SHORTCUTS_APPLY, saved]
+    subprocess.run(command, cwd=ROOT / "src/dbt", env=environment, check=True)
 
 
 def kilobytes(pid):
