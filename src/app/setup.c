@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/setting.h"
 #include "base/text.h"
+#include "objects/objects.h"
 #include "project/project.h"
 #include "registry/handler.h"
 
@@ -78,6 +79,10 @@ static void fill_entry(Call *call, Json *entry, const char *project_dir)
         if (given->given)
             set_flag(call->arena, &words, given->flag, given->given,
                      given->type == SETTING_BOOLEAN);
+    const char *root = setting("artifact_root");
+    if (root)
+        set_flag(call->arena, &words, "--dbt-target",
+                 objects_is_remote(root) ? root : path_absolute(call->arena, NULL, root), false);
     if (project_dir)
         set_flag(call->arena, &words, "--project-dir", project_dir, false);
     json_set(call->doc, entry, "command", json_string(call->doc, path_of_program(call->arena)));
@@ -109,6 +114,9 @@ static Error *edit_json(Call *call, const Client *client, const char *project_di
                     arena_printf(call->arena, "Add this under \"%s\" yourself:\n\"plumbline\": %s",
                                  client->key, json_pretty(call->arena, entry)));
     }
+    if (json_get(entry, "url") || json_get(entry, "httpUrl"))
+        return hint(fail(call->arena, ERR_CONFLICT, "its plumbline is a server at a URL"),
+                    "Rename or remove that entry, and run this again.");
     fill_entry(call, entry, project_dir);
     *text = arena_printf(call->arena, "%s\n", json_pretty(call->arena, config));
     return NULL;

@@ -166,6 +166,8 @@ static void parse_one(void *context, size_t kind, size_t worker)
     Load *load = context;
     FileParse *file = &load->files[kind];
     Error *error = file->snapshot ? PARSERS[kind](file) : NULL;
+    if (error && json_mend_surrogates((char *)file->text.text, file->text.length))
+        error = PARSERS[kind](file);
     if (error) {
         error->message = arena_printf(file->arena, "cannot read %s: %s",
                                       load->listing->files[kind]->location, error->message);

@@ -117,6 +117,10 @@ static void visit_run(void *context, const Entry *entry)
         snapshot->command = value_text(file->arena, entry->value);
     else if (text_is(entry->section, "args") && text_is(entry->key, "target"))
         snapshot->target_name = value_text(file->arena, entry->value);
+    else if (text_is(entry->section, "args") && text_is(entry->key, "empty"))
+        snapshot->lacks_data |= yyjson_is_true(entry->value);
+    else if (text_is(entry->section, "args") && text_is(entry->key, "sample"))
+        snapshot->lacks_data |= yyjson_get_len(entry->value) > 0;
     else if (is_result(entry))
         add_result(file, entry);
 }
@@ -125,6 +129,7 @@ Error *parse_run_results(FileParse *file)
 {
     static const char *const COMPILING[] = {"compile", "generate", "docs", "show",
                                             "parse",   "list",     "ls"};
+    file->snapshot->results.count = 0; /* of an earlier try */
     TRY(parse_artifact(file, visit_run));
     file->snapshot->executed = true;
     for (size_t i = 0; i < COUNT_OF(COMPILING); i++)

@@ -98,6 +98,7 @@ typedef struct Snapshot {
     const char *command;         /* that wrote the results: build, test, generate... */
     const char *target_name;     /* the profile target, if the command named one */
     bool executed;               /* false after compile, show, docs generate: nothing was run */
+    bool lacks_data;             /* the command had --empty or --sample */
     double elapsed_seconds;      /* of the whole command */
     VEC(NodeResult) results;     /* in file order */
     VEC(NodeFreshness) measured; /* likewise */

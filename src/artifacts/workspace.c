@@ -251,7 +251,7 @@ static Error *run_check(Call *call, Workspace *workspace, Check *check, RootView
     TRY(call_check_cancelled(call));
     TRY(apply(call->arena, workspace, check, out));
     if (check->changed)
-        workspace->hooks->changed();
+        workspace->hooks->changed(workspace->principal);
     return NULL;
 }
 
@@ -312,7 +312,7 @@ void workspace_unbind(Workspace *workspace)
         set_target(workspace, NULL);
         evict(workspace);
     }
-    workspace->hooks->changed();
+    workspace->hooks->changed(workspace->principal);
 }
 
 void workspace_clear(Workspace *workspace)
@@ -325,5 +325,5 @@ void workspace_clear(Workspace *workspace)
             drop(&workspace->roots);
     }
     snapshots_forget();
-    workspace->hooks->changed();
+    workspace->hooks->changed(workspace->principal);
 }

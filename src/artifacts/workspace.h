@@ -19,7 +19,7 @@ typedef VEC(RootView) RootViews;
 
 typedef struct {
     const char *(*first_root)(Arena *arena); /* may give NULL */
-    void (*changed)(void);                   /* after any change to what is active */
+    void (*changed)(const char *principal);  /* after any change to what is active */
 } WorkspaceHooks;
 
 /* Made at the principal's first call, and kept for the life of the process. */

@@ -61,7 +61,10 @@ static Error *user_create(Call *call, const char *email, const char *role, Json 
                   "INSERT INTO user (id, email, role, created_at) VALUES (uuid(), $1, $2, @now)"
                   " RETURNING " USER_COLUMNS,
                   email, role ? role : usual));
-    return audit_record(call, "user.create", json_str(*out, "id"), NULL, *out);
+    Call acting = *call;
+    if (call->door == DOOR_HTTP && !call->caller) /* a first sign-in is not the local admin's act */
+        acting.caller = caller_from_row(call, *out);
+    return audit_record(&acting, "user.create", json_str(*out, "id"), NULL, *out);
 }
 
 Error *user_ensure(Call *call, const char *email, const char *role, Json **out)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,7 +119,9 @@ bool fd_write_all(int fd, const char *bytes, size_t length)
 {
     while (length) {
         ssize_t sent = write(fd, bytes, length);
-        if (sent < 0 && errno != EINTR)
+        if (sent < 0 && errno == EAGAIN) /* whoever shares a pipe can make it non-blocking */
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (sent < 0 && errno != EINTR)
             return false;
         bytes += sent > 0 ? sent : 0;
         length -= sent > 0 ? (size_t)sent : 0;

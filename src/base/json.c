@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void *allocate(void *arena, size_t size)
@@ -49,6 +50,35 @@ static bool nests_too_deep(const char *text, size_t length)
     return depth > NESTING_LIMIT;
 }
 
+enum { ESCAPE_LENGTH = 6, HIGH_HALF = 0xD800, LOW_HALF = 0xDC00, HALF_MASK = 0xFC00 };
+
+/* HIGH_HALF or LOW_HALF if the text starts with the escape of one. */
+static unsigned long half_at(const char *at, const char *end)
+{
+    if (end - at < ESCAPE_LENGTH || at[0] != '\\' || at[1] != 'u')
+        return 0;
+    return strtoul((char[]){at[2], at[3], at[4], at[5], '\0'}, NULL, 16) & HALF_MASK;
+}
+
+bool json_mend_surrogates(char *text, size_t length)
+{
+    bool mended = false;
+    const char *end = text + length;
+    for (char *at = text;
+         end - at >= ESCAPE_LENGTH && (at = memchr(at, '\\', (size_t)(end - at)));) {
+        unsigned long half = half_at(at, end);
+        if (half == HIGH_HALF && half_at(at + ESCAPE_LENGTH, end) == LOW_HALF) {
+            at += ESCAPE_LENGTH;
+        } else if (half == HIGH_HALF || half == LOW_HALF) {
+            at[2] = at[3] = at[4] = 'f';
+            at[5] = 'd';
+            mended = true;
+        }
+        at += at + 1 < end ? 2 : 1;
+    }
+    return mended;
+}
+
 Error *json_parse(JsonDoc *doc, const char *text, size_t length, Json **out)
 {
     Arena *arena = json_arena(doc);
@@ -58,8 +88,14 @@ Error *json_parse(JsonDoc *doc, const char *text, size_t length, Json **out)
     yyjson_doc *parsed =
         yyjson_read_opts((char *)text, length,
                          YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_BIGNUM_AS_RAW, NULL, &error);
-    if (!parsed)
-        return fail(arena, ERR_INVALID, "invalid JSON at byte %zu: %s", error.pos, error.msg);
+    if (!parsed) {
+        char *copy = error.code == YYJSON_READ_ERROR_INVALID_STRING
+                         ? arena_strndup(arena, text, length)
+                         : NULL;
+        return copy && json_mend_surrogates(copy, length)
+                   ? json_parse(doc, copy, length, out)
+                   : fail(arena, ERR_INVALID, "invalid JSON at byte %zu: %s", error.pos, error.msg);
+    }
     *out = yyjson_val_mut_copy(doc, yyjson_doc_get_root(parsed));
     yyjson_doc_free(parsed);
     return NULL;

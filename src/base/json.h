@@ -12,7 +12,10 @@ enum { NESTING_LIMIT = 512 };
 
 NEVER_NULL JsonDoc *json_doc(Arena *arena);
 Arena *json_arena(const JsonDoc *doc);
-/* Takes NaN and Infinity, which Python writes; keeps the digits of numbers past 64 bits. */
+/* Python and JavaScript write half of a surrogate pair as an escape, which is no character. Turns
+ * each into \ufffd, which is as long. False if there was none. */
+bool json_mend_surrogates(char *text, size_t length);
+/* Takes those, and NaN and Infinity; keeps the digits of numbers past 64 bits. */
 MUST_USE Error *json_parse(JsonDoc *doc, const char *text, size_t length, Json **out);
 /* Compact, valid UTF-8 whatever the strings hold; NaN and infinities become null. */
 NEVER_NULL const char *json_text(Arena *arena, const Json *value);

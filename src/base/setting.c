@@ -51,9 +51,12 @@ bool setting_bool(const char *name)
 Strings setting_list(Arena *arena, const char *name)
 {
     const char *value = setting(name);
-    Strings items = text_split(arena, value ? value : "", ",");
-    for (size_t i = 0; i < items.count; i++)
-        items.items[i] = text_trim(arena, items.items[i]);
+    Strings parts = text_split(arena, value ? value : "", ","), items = {0};
+    for (size_t i = 0; i < parts.count; i++) {
+        const char *item = text_trim(arena, parts.items[i]);
+        if (*item) /* as a path, a blank would be the working folder */
+            PUSH(arena, &items, item);
+    }
     return items;
 }
 

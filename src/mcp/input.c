@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "mcp/methods.h"
 
+enum { MOST_ANSWERS = 100 };
 static const double ANSWER_SECONDS = 600;
 
 static pthread_cond_t response_came = PTHREAD_COND_INITIALIZER;
@@ -142,8 +143,10 @@ static Error *read_answers(Request *request)
 {
     JsonDoc *doc = request->call.doc;
     Json *responses = json_get(request->params, "inputResponses");
-    if (responses && !yyjson_mut_is_obj(responses))
-        return rpc_fail(request, RPC_INVALID_PARAMS, "inputResponses must be an object");
+    if (responses &&
+        (!yyjson_mut_is_obj(responses) || yyjson_mut_obj_size(responses) > MOST_ANSWERS))
+        return rpc_fail(request, RPC_INVALID_PARAMS,
+                        "inputResponses must be an object of at most %d answers", MOST_ANSWERS);
     if (json_get(request->params, "requestState"))
         TRY(read_state(request, json_str(request->params, "requestState")));
     EACH_MEMBER (key, answer, responses)

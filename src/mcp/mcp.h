@@ -58,6 +58,7 @@ typedef struct McpSession {
     LogLevel log_level;
     Arena arena;
     Strings subscribed;
+    const char *subscriber; /* a user's id */
     struct McpSession *previous, *next;
 } McpSession;
 

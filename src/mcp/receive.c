@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "mcp/methods.h"
 
+enum { MOST_BATCHED = 100 }; /* a batch counts once against a rate limit */
 enum { LEGACY = 1, MODERN = 2, BOTH = LEGACY | MODERN };
 
 static const struct {
@@ -159,6 +160,9 @@ static Error *accept_batch(Request *whole, McpMessage source, const Json *messag
         (version && !text_is(version, revision_names[MCP_2025_03_26])))
         return rpc_fail(whole, RPC_INVALID_REQUEST,
                         "Invalid request: a batch needs revision 2025-03-26 and a message");
+    if (count > MOST_BATCHED)
+        return rpc_fail(whole, RPC_INVALID_REQUEST,
+                        "Invalid request: a batch holds at most %d messages", MOST_BATCHED);
     Batch *batch = NEW(&whole->arena, Batch);
     *batch = (Batch){whole, PTHREAD_MUTEX_INITIALIZER, {.arena = &whole->arena}, count + 1};
     source.may_block = false; /* the parts run side by side */

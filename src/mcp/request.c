@@ -155,15 +155,20 @@ Request *request_new(McpSession *session, McpChannel channel)
     return request;
 }
 
-void request_enter(Request *request)
+void request_list(Request *request)
 {
-    Json *token = json_get(json_get(request->params, "_meta"), "progressToken");
-    LOCKED(&mcp_mutex);
     request->next = requests_in_flight;
     if (request->next)
         request->next->previous = request;
     requests_in_flight = request;
-    if (request->listening || (!yyjson_mut_is_str(token) && !yyjson_mut_is_int(token)))
+}
+
+void request_enter(Request *request)
+{
+    Json *token = json_get(json_get(request->params, "_meta"), "progressToken");
+    LOCKED(&mcp_mutex);
+    request_list(request);
+    if (!yyjson_mut_is_str(token) && !yyjson_mut_is_int(token))
         return;
     request->progress = (Progress){.token = token, .sent = -1, .sent_at = clock_steady()};
     request->call.listener.progress = hear_progress;

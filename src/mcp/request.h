@@ -50,7 +50,8 @@ void request_finish(Request *request, Json *result, const Error *error);
 void request_cancel(const McpSession *session, const Json *id);
 /* The request whose call this is. */
 Request *request_of(Call *call);
-/* Call with the mutex held. */
+/* Call these with the mutex held. */
+void request_list(Request *request);
 void request_unlist(Request *request);
 
 bool is_modern(const Request *request);

@@ -1,3 +1,4 @@
+#include "base/caller.h"
 #include "base/text.h"
 #include "mcp/methods.h"
 #include "registry/resource.h"
@@ -27,14 +28,17 @@ static void tell_of_changes(JsonDoc *doc, McpChannel channel, const Request *sub
     }
 }
 
-static void tell_subscribers(const char *prefix)
+static void tell_subscribers(const char *user_id, const char *prefix)
 {
     AUTO(arena_release) Arena scratch = {0};
     JsonDoc *doc = json_doc(&scratch);
     LOCKED(&mcp_mutex);
     for (McpSession *session = sessions; session; session = session->next)
-        tell_of_changes(doc, session->stream, NULL, &session->subscribed, prefix);
+        if (!user_id || text_is(user_id, session->subscriber))
+            tell_of_changes(doc, session->stream, NULL, &session->subscribed, prefix);
     for (Request *request = requests_in_flight; request; request = request->next) {
+        if (user_id && !text_is(user_id, caller_id(request->call.caller)))
+            continue;
         Strings uris =
             json_strings(&scratch, json_get(request->listening, "resourceSubscriptions"));
         tell_of_changes(doc, request->channel, request, &uris, prefix);
@@ -81,11 +85,23 @@ void mcp_end_subscriptions(void)
         request_finish(request, subscription_params(request->call.doc, request), NULL);
 }
 
+static Error *bind_readable(Request *request, const char *uri)
+{
+    TRY(resource_bind(&request->call, &request_catalog(request)->resources, uri));
+    return resource_gate(&request->call, request->call.tool);
+}
+
+static Error *too_many(Request *request)
+{
+    return rpc_fail(request, RPC_INVALID_PARAMS, "A stream holds at most %d subscriptions",
+                    MOST_SUBSCRIPTIONS);
+}
+
 Error *subscribe(Request *request, Json **result)
 {
     const char *uri;
     TRY(required_string(request, request->params, "uri", &uri));
-    TRY(resource_bind(&request->call, &request_catalog(request)->resources, uri));
+    TRY(bind_readable(request, uri));
     McpSession *session = request->session;
     if (!session->stream.send)
         return rpc_fail(request, RPC_INVALID_PARAMS,
@@ -93,8 +109,9 @@ Error *subscribe(Request *request, Json **result)
     resources_watch(tell_subscribers);
     LOCKED(&mcp_mutex);
     if (session->subscribed.count >= MOST_SUBSCRIPTIONS)
-        return rpc_fail(request, RPC_INVALID_PARAMS, "A session holds at most %d subscriptions",
-                        MOST_SUBSCRIPTIONS);
+        return too_many(request);
+    if (!session->subscriber)
+        session->subscriber = arena_strdup(&session->arena, caller_id(request->call.caller));
     if (!strings_have(&session->subscribed, uri))
         PUSH(&session->arena, &session->subscribed, arena_strdup(&session->arena, uri));
     *result = json_object(request->call.doc);
@@ -124,11 +141,19 @@ Error *listen_open(Request *request)
     JsonDoc *doc = request->call.doc;
     Json *params = subscription_params(doc, request);
     request->listening = json_put_object(doc, params, "notifications");
-    Strings uris = json_strings(&request->arena, json_get(wanted, "resourceSubscriptions"));
+    Strings asked = json_strings(&request->arena, json_get(wanted, "resourceSubscriptions"));
+    if (asked.count > MOST_SUBSCRIPTIONS)
+        return too_many(request);
+    Strings uris = {0};
+    for (size_t i = 0; i < asked.count; i++)
+        if (!bind_readable(request, asked.items[i]))
+            PUSH(&request->arena, &uris, asked.items[i]);
     if (uris.count)
         json_put(doc, request->listening, "resourceSubscriptions", json_string_array(doc, &uris));
-    notify(request->channel, doc, "notifications/subscriptions/acknowledged", params);
     resources_watch(tell_subscribers);
-    request_enter(request);
+    /* In one step, or a change or a hang-up right after the acknowledgement would be missed. */
+    LOCKED(&mcp_mutex);
+    request_list(request);
+    notify(request->channel, doc, "notifications/subscriptions/acknowledged", params);
     return NULL;
 }

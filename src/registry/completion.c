@@ -2,14 +2,24 @@
 
 #include <string.h>
 
+#include "auth/gate.h"
 #include "base/text.h"
+
+/* Names tell of the project, so they are for those who may read it. */
+static Error *candidates_from(Call *call, const Completer *completer, Strings *out)
+{
+    Json *readers = json_object(call->doc);
+    json_put_str(call->doc, readers, "role", "viewer");
+    TRY(gate_check(call, readers));
+    return completer->candidates(call, out);
+}
 
 static Error *candidates_of(Call *call, const Tool *tool, const char *argument, Strings *out)
 {
     const char *source = json_str(json_get(tool->declaration, "complete"), argument);
     for (const Completer *completer = completers; completer->name; completer++)
         if (text_is(completer->name, source))
-            return completer->candidates(call, out);
+            return candidates_from(call, completer, out);
     *out = json_strings(call->arena,
                         json_get(json_get(json_get(tool->input, "properties"), argument), "enum"));
     return NULL;

@@ -7,3 +7,5 @@
 
 /* Tells subscribers that every resource whose URI starts so may have changed. Any thread may. */
 void resources_changed(const char *uri_prefix);
+/* The same, for what is one user's alone. */
+void resources_changed_for(const char *user_id, const char *uri_prefix);

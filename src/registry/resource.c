@@ -2,21 +2,27 @@
 
 #include <string.h>
 
+#include "auth/gate.h"
 #include "base/text.h"
 #include "registry/completion.h"
 #include "registry/handler.h"
 
-static void (*_Atomic watcher)(const char *uri_prefix);
+static void (*_Atomic watcher)(const char *user_id, const char *uri_prefix);
 
-void resources_watch(void (*changed)(const char *uri_prefix))
+void resources_watch(void (*changed)(const char *user_id, const char *uri_prefix))
 {
     watcher = changed;
 }
 
-void resources_changed(const char *uri_prefix)
+void resources_changed_for(const char *user_id, const char *uri_prefix)
 {
     if (watcher)
-        watcher(uri_prefix);
+        watcher(user_id, uri_prefix);
+}
+
+void resources_changed(const char *uri_prefix)
+{
+    resources_changed_for(NULL, uri_prefix);
 }
 
 /* The template's variables, or NULL if the URI does not fit. A variable is one path segment,
@@ -59,6 +65,11 @@ Error *resource_bind(Call *call, const Tools *resources, const char *uri)
     return fail(call->arena, ERR_NOT_FOUND, "Resource not found: %s", uri);
 }
 
+Error *resource_gate(Call *call, const Tool *resource)
+{
+    return gate_check(call, json_get(resource->declaration, "gate"));
+}
+
 static void add_entry(JsonDoc *doc, Json *list, const char *uri, const char *name,
                       const char *description, const Tool *resource)
 {
@@ -94,7 +105,8 @@ Error *resources_listed(Call *call, const Tools *resources, Json **out)
                       json_str(declaration, "description"), &resources->items[i]);
     }
     for (size_t i = 0; i < resources->count; i++)
-        if (json_true(resources->items[i].declaration, "listed"))
+        if (json_true(resources->items[i].declaration, "listed") &&
+            !resource_gate(call, &resources->items[i]))
             TRY(add_instances(call, *out, &resources->items[i]));
     return NULL;
 }

@@ -5,7 +5,9 @@
 
 /* Finds the resource and binds it, with its template's variables, to the call. */
 MUST_USE Error *resource_bind(Call *call, const Tools *resources, const char *uri);
-/* Every entry of resources/list. */
+/* Whether the caller may read it. */
+MUST_USE Error *resource_gate(Call *call, const Tool *resource);
+/* The caller's entries of resources/list. */
 MUST_USE Error *resources_listed(Call *call, const Tools *resources, Json **out);
-/* The one watcher hears what resources_changed is told. */
-void resources_watch(void (*changed)(const char *uri_prefix));
+/* The one watcher hears what resources_changed is told. A NULL user is everyone. */
+void resources_watch(void (*changed)(const char *user_id, const char *uri_prefix));

@@ -254,3 +254,28 @@ def test_results_older_than_the_manifest_are_said_to_be_so(serve):
             resource(client, ORDERS).get("statusCaveat", ""),
         ]
         assert ["not those of the latest" in caveat for caveat in caveats] == [later] * 3
+
+
+@pytest.mark.parametrize(
+    ("args", "warned"),
+    [({"empty": True}, True), ({"sample": {"start": "x"}}, True), ({"empty": False}, False)],
+)
+def test_tests_that_passed_on_no_rows_are_said_to_have(serve, args, warned):
+    results = run_results(result(ORDERS))
+    results["args"] |= args
+    summary = serve(SHOP, run_results=results).call("dbt_tools_get_run_summary")["summary"]
+    assert ("without their real rows" in summary.get("caveat", "")) == warned
+
+
+def test_a_misspelt_filter_does_not_read_as_no_failures(serve):
+    client = serve(SHOP, run_results=run_results(result(ORDERS, "error")))
+
+    def notes(tool="query_executions", **filters):
+        return " ".join(client.call(f"dbt_tools_{tool}", **filters).get("notes", []))
+
+    assert "no status failed. This run has: error (1)" in notes(status="failed")
+    assert "no status failed" in notes(status="error,failed")
+    assert "Did you mean model?" in notes(resourceTypes=["models"])
+    assert "Did you mean model?" in notes("search_resources", type="Models")
+    assert "*orders*" in notes(uniqueIdPattern="orders")
+    assert notes(status="FAIL, no_op", resourceTypes=["Seed"]) == ""

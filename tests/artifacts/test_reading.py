@@ -217,3 +217,19 @@ def test_a_cycle_is_walked_once_and_has_no_build_order(serve):
     ordered = client.call("dbt_tools_query_dependencies", uniqueId=loop, buildOrder=True)
     assert ordered["count"] == 2 and "cycle" in ordered["notes"][0]
     assert client.call("dbt_tools_get_run_summary")["summary"]["critical_path"]["total_time"] <= 3
+
+
+def test_half_a_surrogate_pair_is_one_unknown_character(serve):
+    """Python writes one for a file name or a message that is not UTF-8."""
+    rng, pieces = random.Random(5), ["\ud83d", "\udc80", "\U0001f600", "\\", "ud83d", "\\u", "a"]
+    texts = {f"model.shop.m{n}": "".join(rng.choices(pieces, k=6)) for n in range(60)}
+    client = serve(
+        manifest(*(node(key, description=text) for key, text in texts.items())),
+        run_results=run_results(*(result(key, message=text) for key, text in texts.items())),
+    )
+    for key, text in texts.items():
+        expected = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        found = resource(client, key)
+        assert found["description"] == found["runResultMessage"] == expected
+    assert client.call("dbt_tools_get_run_summary")["summary"]["total_nodes"] == len(texts)
+    assert client.call("dbt_tools_search_resources", query="cut \ud83d")["query"] == "cut \ufffd"

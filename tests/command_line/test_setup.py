@@ -71,3 +71,18 @@ def test_an_entrys_own_flags_and_variables_stay(cli, shop):
     entry = json.loads((shop / ".mcp.json").read_text())["mcpServers"]["plumbline"]
     assert entry["args"] == [*mine["args"], "--project-dir", str(shop)]
     assert entry["env"]["A"] == "b"
+
+
+def test_an_artifact_root_is_written_down_absolute(cli, shop):
+    for flags, env in ((["--dbt-target", "prod"], {}), ([], {"DBT_TOOLS_DBT_TARGET": "prod"})):
+        (shop / ".mcp.json").unlink(missing_ok=True)
+        cli("setup", "claude-code", *flags, cwd=shop, env=env)
+        args = json.loads((shop / ".mcp.json").read_text())["mcpServers"]["plumbline"]["args"]
+        assert args[:3] == ["mcp", "--dbt-target", str(shop / "prod")]
+
+
+def test_an_entry_for_a_shared_server_is_left_alone(cli, shop):
+    text = json.dumps({"mcpServers": {"plumbline": {"url": "https://dq.example.com/mcp"}}})
+    write_files(shop, {".mcp.json": text})
+    assert "at a URL" in cli("setup", "claude-code", cwd=shop).stderr
+    assert (shop / ".mcp.json").read_text() == text

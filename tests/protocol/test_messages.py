@@ -1,6 +1,8 @@
 """JSON-RPC and the two eras, on stdio."""
 
+import fcntl
 import json
+import os
 import random
 import subprocess
 
@@ -120,6 +122,35 @@ def test_batches_belong_to_one_revision(wire, shop):
     assert not replies["a"]["result"]["isError"]
     assert replies["b"]["error"]["code"] == -32600
     assert answer_to(wire(shop, revision="2025-06-18"), batch)["error"]["code"] == -32600
+
+
+def test_one_message_cannot_ask_for_unbounded_work(wire, tmp_path):
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in range(101)]
+    server = wire(tmp_path, revision="2025-03-26")
+    assert len(answer_to(server, batch[:100])) == 100
+    assert "at most 100" in answer_to(server, batch)["error"]["message"]
+    modern, many = wire(tmp_path, revision=MODERN), [str(number) for number in range(1001)]
+    call = {"name": "dbt_tools_status", "inputResponses": dict.fromkeys(many, 1)}
+    assert code_of(modern, "tools/call", call) == -32602
+    listen = {"notifications": {"resourceSubscriptions": many}}
+    assert code_of(modern, "subscriptions/listen", listen) == -32602
+
+
+def test_a_long_reply_survives_a_full_non_blocking_pipe(environment, tmp_path):
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4096)
+    streams = {"stdin": subprocess.PIPE, "stdout": writing}
+    with (
+        subprocess.Popen([PLUMBLINE, "mcp"], cwd=tmp_path, env=environment, **streams) as server,
+        open(reading, "rb") as replies,
+    ):
+        os.close(writing)
+        server.stdin.write(b'{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n')
+        server.stdin.flush()
+        replies.peek(1)
+        server.stdin.close()
+        assert json.loads(replies.read())["result"]["tools"]
 
 
 def test_a_request_piped_in_is_answered_before_the_exit(environment, shop):

@@ -2,7 +2,9 @@
 
 import contextlib
 import random
+import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
@@ -109,6 +111,29 @@ def test_huge_bodies_are_refused_however_they_come(key, serve):
         server.http.post("/api/v1/list_suites", content=just_under, headers=headers).status_code
         == 200
     )
+
+
+def test_stalled_uploads_keep_nobody_out(key, serve, closing):
+    server = serve()
+    head = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4194304\r\n\r\n"
+    for _ in range(64):  # all but 19 KB of the room for bodies
+        closing.enter_context(open_socket(server)).sendall(head + b" " * 4_194_000)
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    for _ in range(50):
+        reply = server.http.post("/api/v1/list_suites", content="{}" + " " * 30000, headers=headers)
+        assert reply.status_code == 200
+
+
+def test_under_nohup_a_closed_terminal_stops_nothing(key, serve):
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        server = serve()
+    finally:
+        signal.signal(signal.SIGHUP, usual)
+    server.process.send_signal(signal.SIGHUP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        server.process.wait(1)
+    assert server.call("list_suites", key)["total"] == 0
 
 
 def test_a_client_that_drips_is_cut_off_while_others_are_served(key, serve):

@@ -93,6 +93,13 @@ def test_only_a_genuine_current_token_for_us_is_admitted(oidc):
         assert 'error="invalid_token"' in response.headers["WWW-Authenticate"]
 
 
+def test_a_first_sign_in_is_audited_as_the_users_own(oidc, cli):
+    mock, server = oidc
+    user = server.call("get_profile", mock.token())
+    [event] = cli("list_audit_events", "--action", "user.create", "--json").json()["events"]
+    assert (event["actor_user_id"], event["actor_label"]) == (user["id"], user["email"])
+
+
 def test_a_client_with_no_token_is_told_where_to_get_one(oidc):
     mock, server = oidc
     challenge = server.http.post("/mcp").headers["WWW-Authenticate"]

@@ -15,6 +15,7 @@
 enum {
     MOST_CONNECTIONS = 10000,
     ALL_BODIES_LIMIT = 256 << 20,
+    SMALL_BODY = 32 << 10, /* always has room, so that huge uploads keep nobody out */
     UNREAD_EVENTS_LIMIT = 64 << 20,
     STREAM_BLOCK = 16 << 10
 };
@@ -258,7 +259,7 @@ static enum MHD_Result refuse_body(Transfer *transfer)
 static enum MHD_Result take_body(Transfer *transfer, const char *bytes, size_t *length)
 {
     Buf *body = &transfer->exchange.body;
-    if (bytes_in_bodies + *length > ALL_BODIES_LIMIT)
+    if (body->length + *length > SMALL_BODY && bytes_in_bodies + *length > ALL_BODIES_LIMIT)
         return MHD_NO;
     if (body->length <= BODY_LIMIT) {
         buf_add(body, bytes, *length);

@@ -6,6 +6,7 @@
 #include "base/caller.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/nearest.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "objects/objects.h"
@@ -23,9 +24,9 @@ static const char *first_root(Arena *arena)
     return project_open(arena, &project) ? NULL : project->target_dir.path;
 }
 
-static void announce_change(void)
+static void announce_change(const char *principal)
 {
-    resources_changed("dbt-tools://");
+    resources_changed_for(principal, "dbt-tools://");
 }
 
 Workspace *caller_workspace(Call *call)
@@ -84,6 +85,30 @@ void note_left_out_files(Call *call, const Snapshot *snapshot)
     for (size_t kind = 0; kind < ARTIFACT_KINDS; kind++)
         if (snapshot->files[kind].problem)
             call_note(call, "One file is left out: %s", snapshot->files[kind].problem);
+}
+
+static bool has_type(const Snapshot *snapshot, const char *type)
+{
+    for (size_t i = 0; i < snapshot->nodes.count; i++)
+        if (text_is_nocase(snapshot->nodes.items[i]->type, type))
+            return true;
+    return false;
+}
+
+void note_unknown_types(Call *call, const Snapshot *snapshot, const Strings *types)
+{
+    Strings known = text_split(call->arena,
+                               "model test unit_test seed snapshot source macro exposure metric "
+                               "semantic_model saved_query function analysis operation",
+                               " ");
+    for (size_t i = 0; i < types->count; i++) {
+        const char *type = text_lower(call->arena, text_trim(call->arena, types->items[i]));
+        if (*type && !strings_have(&known, type) && !has_type(snapshot, type)) {
+            call_note(call, "dbt has no resource type %s. %s", type,
+                      nearest_hint(call->arena, type, &known));
+            return;
+        }
+    }
 }
 
 static Error *no_root(Arena *arena)

@@ -16,6 +16,8 @@ void put_notes(Call *call, Json *result);
 const char *run_caveat(Arena *arena, const Snapshot *snapshot);
 void note_left_out_files(Call *call, const Snapshot *snapshot);
 void note_missing_results(Call *call, const Snapshot *snapshot);
+/* A misspelt type matches nothing, which must not read as "there are none". */
+void note_unknown_types(Call *call, const Snapshot *snapshot, const Strings *types);
 
 /* The node that `uniqueId` names; the command line also takes a model's name. */
 MUST_USE Error *node_argument(Call *call, const Snapshot *snapshot, const DbtNode **out);

@@ -158,6 +158,37 @@ static void note_other_types(Call *call, const Snapshot *snapshot, ResultQuery q
                   others);
 }
 
+/* Asking for `failed` finds nothing, which must not read as "nothing failed". */
+static void note_unknown_statuses(Call *call, const Snapshot *snapshot, const Strings *asked)
+{
+    Arena *arena = call->arena;
+    Strings known = text_split(
+        arena, "Success,Error,Skipped,Pass,Fail,Warn,Partial Success,No Op,Reused,Runtime Error",
+        ",");
+    Strings present = {0};
+    for (size_t i = 0; i < snapshot->digest->statuses.count; i++) {
+        const StatusCount *status = &snapshot->digest->statuses.items[i];
+        PUSH(arena, &known, status_label(arena, status->status));
+        PUSH(arena, &present, arena_printf(arena, "%s (%zu)", status->status, status->count));
+    }
+    for (size_t i = 0; present.count && i < asked->count; i++) {
+        if (*asked->items[i] && !strings_have(&known, status_label(arena, asked->items[i]))) {
+            call_note(call, "dbt has no status %s. This run has: %s.", asked->items[i],
+                      text_join(arena, &present, ", "));
+            return;
+        }
+    }
+}
+
+static void note_slips(Call *call, const Snapshot *snapshot, const ResultQuery *query, size_t found)
+{
+    note_unknown_statuses(call, snapshot, &query->statuses);
+    note_unknown_types(call, snapshot, &query->types);
+    const char *pattern = query->id_pattern;
+    if (!found && pattern && !strpbrk(pattern, "*."))
+        call_note(call, "uniqueIdPattern must match a whole id. Try *%s*.", pattern);
+}
+
 Error *tool_dbt_tools_query_executions(Call *call, Json **out)
 {
     const Snapshot *snapshot;
@@ -170,6 +201,7 @@ Error *tool_dbt_tools_query_executions(Call *call, Json **out)
     ResultQuery query = query_of(call, block, sort);
     ResultMatches matches = results_matching(call->arena, snapshot, &query);
     note_missing_results(call, snapshot);
+    note_slips(call, snapshot, &query, matches.total);
     note_other_types(call, snapshot, query, matches.total);
     const char *caveat = run_caveat(call->arena, snapshot);
     if (caveat)

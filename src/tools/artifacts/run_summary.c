@@ -5,7 +5,9 @@
 
 #include "artifacts/run.h"
 #include "base/clock.h"
+#include "base/first.h"
 #include "base/text.h"
+#include "dbt/log_file.h"
 #include "registry/handler.h"
 #include "tools/artifacts/active.h"
 #include "tools/artifacts/answers.h"
@@ -29,17 +31,25 @@ static const char *superseded_caveat(Arena *arena, const Snapshot *snapshot)
                         results->generated_at, manifest->generated_at);
 }
 
-const char *run_caveat(Arena *arena, const Snapshot *snapshot)
+static const char *idle_caveat(Arena *arena, const Snapshot *snapshot)
 {
-    const char *superseded = superseded_caveat(arena, snapshot);
+    if (snapshot->executed && snapshot->lacks_data)
+        return "These results are from a run with --empty or --sample: models were built and "
+               "tested without their real rows.";
     if (snapshot->executed || !snapshot->files[ARTIFACT_RUN_RESULTS].present)
-        return superseded;
+        return NULL;
     return arena_printf(arena,
                         "These results are from `dbt %s`: nodes were only compiled. Success does "
-                        "not mean that a model was built or that a test passed.%s%s",
+                        "not mean that a model was built or that a test passed.",
                         text_is(snapshot->command, "generate") ? "docs generate"
-                                                               : snapshot->command,
-                        superseded ? " " : "", superseded ? superseded : "");
+                                                               : snapshot->command);
+}
+
+const char *run_caveat(Arena *arena, const Snapshot *snapshot)
+{
+    const char *later = dbt_later_failure(arena, snapshot), *idle = idle_caveat(arena, snapshot);
+    later = later ? later : superseded_caveat(arena, snapshot);
+    return later && idle ? arena_printf(arena, "%s %s", later, idle) : FIRST_OF(later, idle);
 }
 
 void note_missing_results(Call *call, const Snapshot *snapshot)

@@ -33,6 +33,8 @@ Error *tool_dbt_tools_search_resources(Call *call, Json **out)
     query.tags = filter_of(call, "tag", query.tags);
     query.path = filter_of(call, "path", query.path);
     SearchMatches matches = search_nodes(call->arena, snapshot, &query);
+    Strings types = text_split(call->arena, query.types ? query.types : "", ",");
+    note_unknown_types(call, snapshot, &types);
     if (matches.corrected.count)
         call_note(call, "Nothing matches as it was typed. These are the matches for: %s",
                   text_join(call->arena, &matches.corrected, " "));
