@@ -16,14 +16,32 @@ typedef struct {
     const char *question;
     const char *words[8];
     int exit_status;
+    struct {
+        const char *path, *old, *replacement;
+    } edit; /* made for this step alone */
 } Step;
+
+#define PAYMENTS "models/staging/stg_payments.sql"
 
 static const Step steps[] = {
     {"What is in the project?", {"discovery_list_models"}},
     {"Build and test it.", {"dbt_build"}},
     {"Ask the data.",
-     {"remote_query_database", "--sql",
-      "select status, count(*) as orders from orders group by 1 order by 2 desc"}},
+     {"remote_query_database",
+      "select status, count(*) as orders from {{ ref('orders') }} group by 1 order by 2 desc"}},
+    {"Where does a column come from?", {"column_lineage", "customers", "lifetime_value"}},
+    {"Rename a column in " PAYMENTS ". What would break?",
+     {"review_changes"},
+     1,
+     {PAYMENTS, "as amount", "as paid"}},
+    {"Or keep only card payments. How would the data change? Nothing is built for this.",
+     {"review_changes", "--data"},
+     0,
+     {PAYMENTS, "') }}\n", "') }}\nwhere method = 'card'\n"}},
+    {"Every dbt test passed. Is the data right?",
+     {"quality_check", "orders", "--checks",
+      "[{\"expectation_type\": \"expect_column_values_to_be_between\", \"config\": {\"column\": "
+      "\"amount\", \"min_value\": 0}}]"}},
 };
 
 static Error *new_folder(Call *call, const char **folder)
@@ -51,17 +69,47 @@ static Error *copy_shop(Arena *arena, const char *folder)
     return NULL;
 }
 
+static Error *write_edit(Arena *arena, const char *folder, const Step *step, bool undone)
+{
+    if (!step->edit.path)
+        return NULL;
+    const char *text = embedded_file(path_join(arena, "demo", step->edit.path))->text;
+    text = undone ? text : text_replace(arena, text, step->edit.old, step->edit.replacement);
+    return file_write(arena, path_join(arena, folder, step->edit.path), text, strlen(text));
+}
+
+/* review_changes compares with a commit. */
+static Error *commit_shop(Call *call, Program git)
+{
+    Arena *arena = call->arena;
+    const Strings commands[] = {
+        ARGV(arena, "git", "init"),
+        ARGV(arena, "git", "add", "."),
+        ARGV(arena, "git", "-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit",
+             "--message=The shop"),
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        Captured output;
+        git.argv = commands[i];
+        TRY(process_run(call, &git, 60, &output));
+        if (output.exit_code)
+            return fail(arena, ERR_FAILED, "git could not commit the demo project: %s", output.err);
+    }
+    return NULL;
+}
+
 /* No setting of the user's may point the demo at their own project, database or store. */
 static Strings environment_for(Arena *arena, const char *folder, const char *dbt)
 {
     Strings changes = {0};
     for (char **entry = environ; *entry; entry++)
-        if (text_starts(*entry, "DBT_") || text_starts(*entry, "DUCKDB_") ||
-            text_starts(*entry, "PLUMBLINE_"))
+        if (text_starts(*entry, "DBT_") || text_starts(*entry, "GIT_") ||
+            text_starts(*entry, "DUCKDB_") || text_starts(*entry, "PLUMBLINE_"))
             PUSH(arena, &changes, arena_strndup(arena, *entry, strcspn(*entry, "=")));
     PUSH(arena, &changes, arena_printf(arena, "DBT_PATH=%s", dbt));
     PUSH(arena, &changes, arena_printf(arena, "PLUMBLINE_HOME=%s/.plumbline", folder));
     PUSH(arena, &changes, "DO_NOT_TRACK=1");
+    PUSH(arena, &changes, "GIT_CONFIG_GLOBAL=/dev/null");
     return changes;
 }
 
@@ -70,7 +118,8 @@ static Error *show_step(Call *call, const Step *step, Program program)
     printf("\n# %s\n$ plumbline", step->question);
     PUSH(call->arena, &program.argv, path_of_program(call->arena));
     for (const char *const *word = step->words; *word; word++) {
-        printf(strchr(*word, ' ') ? " \"%s\"" : " %s", *word);
+        const char *quote = strchr(*word, '"') ? "'" : strchr(*word, ' ') ? "\"" : "";
+        printf(" %s%s%s", quote, *word, quote);
         PUSH(call->arena, &program.argv, *word);
     }
     putchar('\n');
@@ -96,8 +145,12 @@ Error *command_demo(Call *call, Json **out)
     TRY(copy_shop(arena, folder));
     printf("A small shop project is now in %s\n", folder);
     Program program = {.folder = folder, .environment = environment_for(arena, folder, dbt.path)};
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        TRY(show_step(call, &steps[i], program));
+    TRY(commit_shop(call, program));
+    for (const Step *step = steps; step < steps + COUNT_OF(steps); step++) {
+        TRY(write_edit(arena, folder, step, false));
+        TRY(show_step(call, step, program));
+        TRY(write_edit(arena, folder, step, true));
+    }
     call->display = arena_printf(
         arena, "\nTo go on with an assistant:\n  cd %s && plumbline setup claude-code", folder);
     return NULL;
