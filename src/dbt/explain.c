@@ -1,5 +1,6 @@
 #include "dbt/explain.h"
 
+#include <glob.h>
 #include <string.h>
 
 #include "artifacts/snapshot.h"
@@ -61,6 +62,29 @@ static const char *existing_file(const Scene *scene, const char *named)
             return path_below(project->dir, path);
     }
     return NULL;
+}
+
+/* dbt names no file for a syntax error in a macro. */
+static const char *macro_file_quoted(const Scene *scene, const char *message)
+{
+    Arena *arena = scene->call->arena;
+    const Project *project = scene->command->setup.project;
+    Strings folders = json_strings(arena, json_get(project->config, "macro-paths"));
+    if (!folders.count)
+        PUSH(arena, &folders, "macros");
+    const char *file = NULL;
+    for (size_t i = 0; !file && i < folders.count; i++) {
+        const char *folder = path_absolute(arena, project->dir, folders.items[i]);
+        glob_t found = {0};
+        glob(path_join(arena, folder, "{,*/,*/*/,*/*/*/}*.sql"), GLOB_BRACE, NULL, &found);
+        for (size_t f = 0; !file && f < found.gl_pathc; f++) {
+            const char *source = text_of(scene, folder, found.gl_pathv[f]);
+            if (source && quotes_source(arena, message, source))
+                file = arena_strdup(arena, path_below(project->dir, found.gl_pathv[f]));
+        }
+        globfree(&found);
+    }
+    return file;
 }
 
 static void put_line(const Scene *scene, Json *problem, const char *source, int line)
@@ -217,8 +241,10 @@ void dbt_explain(Call *call, const DbtCommand *command, const Json *results, Jso
 {
     Scene scene = {.call = call, .command = command};
     EACH_ITEM (error, json_get(report, "errors")) {
-        const char *file =
-            existing_file(&scene, file_named_in(call->arena, json_str(error, "message")));
+        const char *message = json_str(error, "message");
+        const char *file = existing_file(&scene, file_named_in(call->arena, message));
+        if (!file && text_starts(message, "Compilation Error"))
+            file = macro_file_quoted(&scene, message);
         json_put_str_if(call->doc, error, "file", file);
         explain_source_error(&scene, error, file);
     }

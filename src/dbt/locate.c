@@ -181,6 +181,14 @@ int locate_source_error(Arena *arena, const char *message, const char *source)
                 message));
 }
 
+bool quotes_source(Arena *arena, const char *message, const char *source)
+{
+    const char *quote = capture(arena, "^\\s+line \\d+\\n\\s*(\\S.*?)\\s*$", message);
+    int line = quote ? locate_source_error(arena, message, source) : 0;
+    ptrdiff_t offset = line ? find_nearest(source, quote, false, line) : -1;
+    return offset >= 0 && line_at(source, (size_t)offset) == line;
+}
+
 const char *lines_around(Arena *arena, const char *source, int line)
 {
     Buf text = {.arena = arena};

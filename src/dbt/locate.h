@@ -10,6 +10,9 @@ ptrdiff_t locate_database_error(Arena *arena, const char *message, const char *c
 /* The line of a file that a Jinja or YAML error, or a ref() to nothing, is about. */
 int locate_source_error(Arena *arena, const char *message, const char *source);
 
+/* Whether a Jinja syntax error quotes this file: its line of that number has that text. */
+bool quotes_source(Arena *arena, const char *message, const char *source);
+
 const char *missing_column_in(Arena *arena, const char *message);
 const char *missing_node_in(Arena *arena, const char *message);
 /* The columns that the engine itself proposes. */

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 
@@ -111,6 +112,10 @@ def test_errors_say_where(wire, built_shop):
             assert f"at models/marts/orders.sql:{line}\n" in server.error(tool, models="orders")
     orders.write_text(original)
 
+    write_files(built_shop, {"macros/more/m.sql": "\n{% macro m() %}\n{% if %}{% endmacro %}"})
+    assert "at macros/more/m.sql:3\n" in server.error("dbt_run")
+    (built_shop / "macros/more/m.sql").unlink()
+
     python = "\ndef model(dbt, session):\n    rows = 1 / 0\n    return rows\n"
     write_files(built_shop, {"models/snake.py": python})
     assert "at models/snake.py:3\n" in server.error("dbt_run", models="snake")
@@ -135,6 +140,12 @@ def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
     assert reply.structured["status"] == "warning" and "✅" not in reply.text
     assert (node["status"], node["failures"], len(node["failing_rows"])) == ("warn", 30, 5)
     assert {row["email"] for row in node["failing_rows"]} == {"<redacted>"}
+    tests = "[{accepted_values: {arguments: {values: [none]}}}]"
+    seeds = f"seeds: [{{name: raw_customers, columns: [{{name: email, data_tests: {tests}}}]}}]"
+    write_files(built_shop, {"seeds/more.yml": seeds})
+    text = server.error("dbt_test", models="raw_customers")
+    assert re.search(r"email +n_records\n.*<redacted>", text, re.DOTALL), text
+    (built_shop / "seeds/more.yml").unlink()
     assert "@example.com" not in json.dumps(server.messages)
 
     text = server.error("dbt_build")
