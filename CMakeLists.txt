@@ -8,6 +8,7 @@ option(PLUMBLINE_DEVELOP "Build the unit tests, and make warnings errors" OFF)
 option(PLUMBLINE_SANITIZE "Build with ASan and UBSan" OFF)
 
 include(cmake/dependencies.cmake)
+include(cmake/page.cmake)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/app/main\\.c$")
@@ -22,7 +23,8 @@ list(TRANSFORM GENERATED PREPEND ${PROJECT_BINARY_DIR}/generated/)
 file(CONFIGURE OUTPUT declarations.list CONTENT "${DECLARATIONS}")
 add_custom_command(OUTPUT ${GENERATED}
   COMMAND ${Python_EXECUTABLE} -B scripts/embed.py ${PROJECT_BINARY_DIR}/generated ${EMBEDDED}
-  DEPENDS scripts/embed.py scripts/declarations.py ${DECLARATIONS} ${EMBEDDED}
+    ${PAGE_FILES}
+  DEPENDS scripts/embed.py scripts/declarations.py ${DECLARATIONS} ${EMBEDDED} ${PAGE_FILES}
     ${PROJECT_BINARY_DIR}/declarations.list
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Embedding declarations and files" VERBATIM)
 

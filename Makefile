@@ -47,3 +47,5 @@ lint: build
 format:
 	@git ls-files -co --exclude-standard $(FILES) | grep '\.[ch]$$' | xargs -r clang-format -i
 	@git ls-files -co --exclude-standard $(FILES) | grep '\.py$$' | xargs -r $(DEV)/bin/ruff format -q
+	@git ls-files -co --exclude-standard $(FILES) | grep '^web/src/' | \
+		xargs -r -n 999 sh -c 'exec $$(python3 scripts/npm.py web/tools)/.bin/biome check --write "$$@"' sh

@@ -80,8 +80,10 @@ def settings_source() -> str:
     return '#include "base/setting.h"\n' + table("Setting settings", rows)
 
 
-def files_source(paths: list[str]) -> str:
-    contents = {path: (ROOT / path).read_bytes() for path in sorted(paths)}
+def files_source(paths: list[str], build_folder: Path) -> str:
+    """A file that the build made goes by its path from the build folder."""
+    named = {path.removeprefix(f"{build_folder}/"): ROOT / path for path in paths}
+    contents = {name: named[name].read_bytes() for name in sorted(named)}
     rows = [[literal(path), literal(data), str(len(data))] for path, data in contents.items()]
     return '#include "base/embedded.h"\n' + table("const EmbeddedFile embedded_files", rows)
 
@@ -90,7 +92,10 @@ def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     sources = registry_sources()
-    sources |= {"settings.c": settings_source(), "files.c": files_source(sys.argv[2:])}
+    sources |= {
+        "settings.c": settings_source(),
+        "files.c": files_source(sys.argv[2:], folder.parent),
+    }
     for name, text in sources.items():
         path = folder / name
         if not path.exists() or path.read_text() != text:  # an untouched file is not recompiled

@@ -7,6 +7,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import npm
+import page_types
+
 ROOT = Path(__file__).resolve().parent.parent
 # A room may include only itself and those before it.
 ROOMS = [
@@ -53,6 +56,11 @@ def main() -> None:
         if typed := [f for f in python if f.startswith(folder)]:
             cache = f"--cache-dir=build/mypy/{folder}"
             commands.append([sys.executable, "-m", "mypy", cache, *typed])
+    if any(f.startswith(("web/", "src/tools/")) for f in files):
+        page_types.prepare()
+        tools = npm.installed(ROOT / "web/tools") / ".bin"
+        commands.append([f"{tools}/tsc", "-p", "web"])
+        commands.append([f"{tools}/biome", "check", "--error-on-warnings", "web/src"])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         verdicts = list(pool.map(lambda command: passes(*command), commands))
     verdicts += map(includes_point_down, c_files)

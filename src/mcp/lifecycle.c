@@ -22,8 +22,11 @@ static void put_abilities(Request *request, Json *result)
     json_put_object(doc, capabilities, "logging");
     if (request->revision >= MCP_2025_03_26)
         json_put_object(doc, capabilities, "completions");
-    if (is_modern(request))
-        json_put_object(doc, json_put_object(doc, capabilities, "extensions"), META_KEY("tasks"));
+    if (is_modern(request)) {
+        Json *extensions = json_put_object(doc, capabilities, "extensions");
+        json_put_object(doc, extensions, META_KEY("tasks"));
+        json_put_object(doc, extensions, META_KEY("ui"));
+    }
     json_put_str_if(doc, result, "instructions", request->session->server->instructions);
 }
 

@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/secret.h"
 #include "base/setting.h"
+#include "registry/page_link.h"
 #include "registry/schema.h"
 
 Tool tool_declared(JsonDoc *doc, const Declared *declared)
@@ -64,6 +65,7 @@ Error *tool_call(Call *call, Json **out)
     *out = NULL;
     TRY(gate_check(call, json_get(call->tool->declaration, "gate")));
     TRY(call->tool->run(call, out));
+    put_page_link(call, *out);
     return check_result(call, *out);
 }
 

@@ -148,6 +148,7 @@ class Objects:
             if TOOLS[operation].toolset == "admin"
             else str(self.team.folder / "target"),
             "cron": "0 0 29 2 *",
+            "model": "orders",
             "checks": [],
             "pii_columns": [],
             "columns": ["amount"],
@@ -184,7 +185,7 @@ def outcome(operation, response):
 
 
 # Like the dbt, query and artifacts tools, these pass their gate and then miss dbt or a channel.
-NEED_MORE = {"send_test_alert", "model_health"}
+NEED_MORE = {"send_test_alert", "model_health", "get_failing_rows"}
 
 
 def sweep(team, operation, callers):

@@ -6,6 +6,7 @@
 #include "app/http/mcp_endpoint.h"
 #include "app/http/metrics.h"
 #include "app/http/origin.h"
+#include "app/http/page.h"
 #include "app/http/rate_limit.h"
 #include "app/http/replies.h"
 #include "app/http/rest.h"
@@ -47,6 +48,8 @@ static void serve_nothing(Exchange *exchange)
 }
 
 static const Route routes[] = {
+    {"/", "GET", ANYONE, RATE_FREE, serve_page},
+    {"/assets/*", "GET", ANYONE, RATE_FREE, serve_asset},
     {"/mcp", NULL, BEARER, RATE_USUAL, serve_protocol},
     {"/mcp/", NULL, BEARER, RATE_USUAL, serve_protocol},
     {"/healthz", "GET", ANY_HOST, RATE_FREE, serve_health},
@@ -81,7 +84,8 @@ void route_request(Exchange *exchange)
 {
     const Route *route = route_for(exchange->path);
     exchange->route = route->path;
-    exchange_add_header(exchange, "Cache-Control", "no-cache, no-store");
+    if (route->serve != serve_asset)
+        exchange_add_header(exchange, "Cache-Control", "no-cache, no-store");
     exchange_add_header(exchange, "X-Content-Type-Options", "nosniff");
     if (route->access != ANY_HOST && !origin_admitted(exchange))
         return;

@@ -2,39 +2,16 @@
 
 #include "analysis/trace.h"
 #include "base/buf.h"
-#include "base/file.h"
-#include "base/setting.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "registry/handler.h"
-#include "tools/artifacts/active.h"
+#include "tools/artifacts/active_lineage.h"
 #include "tools/artifacts/answers.h"
 
 enum { SIDE_LIST_BYTES = 3500, DEEPEST_INDENT = 40 };
 
 static const char *const kinds[] = {"copy", "derived", "condition"};
 static const char *const throughs[] = {"column", "rows", "unresolved"};
-
-/* The project's files, unless the call or the caller has chosen other artifacts. */
-static Error *open_lineage(Call *call, Lineage **out)
-{
-    Arena *arena = call->arena;
-    RootViews cached = {0};
-    const char *root = workspace_status(arena, caller_workspace(call), &cached).target;
-    const Project *project;
-    if (!arg_str(call, "target") && !project_open(arena, &project) &&
-        (!root || text_is(path_absolute(arena, NULL, root), project->target_dir.path))) {
-        const ProjectIndex *index;
-        TRY(project_index(arena, &index));
-        *out =
-            lineage_of_project(call, index, call->door != DOOR_HTTP && !setting_bool("read_only"));
-        return NULL;
-    }
-    const Snapshot *snapshot;
-    TRY(active_snapshot(call, &snapshot));
-    *out = lineage_open(call, (LineageSources){.snapshot = snapshot});
-    return NULL;
-}
 
 static Error *find_starts(Call *call, Lineage *lineage, LineageNodes *starts)
 {
@@ -219,7 +196,7 @@ Error *tool_column_lineage(Call *call, Json **out)
     Lineage *lineage;
     LineageNodes starts = {0};
     Trace trace;
-    TRY(open_lineage(call, &lineage));
+    TRY(active_lineage(call, &lineage));
     TRY(find_starts(call, lineage, &starts));
     const char *direction = arg_str(call, "direction");
     TRY(trace_columns(call, lineage, &starts, arg_str(call, "column"),

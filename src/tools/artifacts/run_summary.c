@@ -186,10 +186,40 @@ Json *run_summary_json(Call *call, const Snapshot *snapshot)
     return answer;
 }
 
+/* From the start of its first phase to the end of its last. A skipped node has none. */
+static void put_timing(JsonDoc *doc, Json *item, const NodeResult *result)
+{
+    Json *phases = json_get(span_json(doc, result->json), "timing");
+    json_put_str_if(doc, item, "started_at",
+                    json_str(yyjson_mut_arr_get_first(phases), "started_at"));
+    json_put_str_if(doc, item, "completed_at",
+                    json_str(yyjson_mut_arr_get_last(phases), "completed_at"));
+}
+
+static void add_executions(JsonDoc *doc, const Snapshot *snapshot, Json *executions)
+{
+    for (size_t i = 0; i < snapshot->results.count; i++) {
+        const NodeResult *result = &snapshot->results.items[i];
+        Json *item = json_add_object(doc, executions);
+        json_put_str(doc, item, "unique_id", result->id);
+        json_put_str(doc, item, "name", result->node ? result->node->name : result->id);
+        json_put_str(doc, item, "resource_type", result->type);
+        json_put_str(doc, item, "status", result->status);
+        json_put(doc, item, "execution_time", number_json(doc, result->seconds));
+        json_put_str_if(doc, item, "thread_id", result->thread_id);
+        put_timing(doc, item, result);
+        if (status_tone(result->status) != TONE_POSITIVE)
+            json_put_str_if(doc, item, "message", result->message);
+        json_put(doc, item, "adapter_metrics", adapter_metrics_json(doc, result));
+    }
+}
+
 Error *tool_dbt_tools_get_run_summary(Call *call, Json **out)
 {
     const Snapshot *snapshot;
     TRY(active_snapshot(call, &snapshot));
     *out = run_summary_json(call, snapshot);
+    if (arg_bool(call, "timeline"))
+        add_executions(call->doc, snapshot, json_get(json_get(*out, "summary"), "node_executions"));
     return NULL;
 }
