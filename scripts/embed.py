@@ -75,7 +75,8 @@ def settings_source() -> str:
     for name, entry in declarations.settings().items():
         default = entry.get("default")
         fallback = default if default is None or isinstance(default, str) else json.dumps(default)
-        texts = [name, entry.get("flag"), entry.get("variable"), fallback, entry["description"]]
+        sources = [entry.get(key) for key in ("flag", "preferred", "variable")]
+        texts = [name, *sources, fallback, entry["description"]]
         rows.append([*map(literal, texts), f"SETTING_{entry['type'].upper()}", "NULL"])
     return '#include "base/setting.h"\n' + table("Setting settings", rows)
 

@@ -58,10 +58,18 @@ def toolset_page(name: str, toolset: dict[str, Any], entries: list[Declaration])
 
 def settings_page() -> str:
     rows = [
-        [*(code(entry.get(key)) for key in ("flag", "variable", "default")), entry["description"]]
+        [
+            code(entry.get("flag")),
+            ", ".join(code(entry[key]) for key in ("preferred", "variable") if key in entry),
+            code(entry.get("default")),
+            entry["description"],
+        ]
         for entry in declarations.settings().values()
     ]
-    rule = "A flag beats its variable. A blank variable is unset. Lists are separated by commas.\n"
+    rule = (
+        "A flag beats its variables, and the first of those the second. A blank variable is unset.\n"
+        "Lists are separated by commas.\n"
+    )
     listing = table(["Flag", "Variable", "Default", "Meaning"], rows)
     return "\n".join(["# Settings\n", NOTICE, rule, listing])
 

@@ -1,5 +1,4 @@
 /* `plumbline setup CLIENT` */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -29,19 +28,21 @@ static const Client clients[] = {
  * its target here is written down. Nothing else is: other variables may hold secrets. */
 static void put_environment(Call *call, Json *entry, const char *project_dir)
 {
-    static const char *const paths[] = {"DBT_PROFILES_DIR", "DUCKDB_PATH", "PLUMBLINE_HOME"};
-    static const char *const words[] = {"DBT_PROFILE", "DBT_TARGET", "DBT_TARGET_PATH",
-                                        "DUCKDB_SCHEMA"};
+    static const struct {
+        const char *name;
+        bool is_path;
+    } kept[] = {
+        {"profiles_dir", true}, {"duckdb_path", true}, {"home", true}, {"profile"}, {"target"},
+        {"target_path"},        {"duckdb_schema"}};
     Json *env = json_get(entry, "env") ? json_get(entry, "env") : json_object(call->doc);
     FoundPath dbt;
     if (project_dir && !project_find_dbt(call->arena, project_dir, &dbt))
         json_set(call->doc, env, "DBT_PATH", json_string(call->doc, dbt.path));
-    for (size_t i = 0; i < COUNT_OF(paths) + COUNT_OF(words); i++) {
-        const char *name = i < COUNT_OF(paths) ? paths[i] : words[i - COUNT_OF(paths)],
-                   *value = getenv(name);
-        if (value && *value)
-            json_set(call->doc, env, name,
-                     json_string(call->doc, i < COUNT_OF(paths)
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        const char *variable = setting_origin(kept[i].name), *value = setting(kept[i].name);
+        if (variable)
+            json_set(call->doc, env, variable,
+                     json_string(call->doc, kept[i].is_path
                                                 ? path_absolute(call->arena, NULL, value)
                                                 : value));
     }

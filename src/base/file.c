@@ -91,9 +91,8 @@ void fd_close(int *fd)
     *fd = -1;
 }
 
-Error *file_read(Arena *arena, const char *path, char **text, size_t *length)
+static Error *read_to_end(Arena *arena, int fd, const char *path, char **text, size_t *length)
 {
-    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return fail_errno(arena, "cannot read %s", path);
@@ -113,6 +112,18 @@ Error *file_read(Arena *arena, const char *path, char **text, size_t *length)
     if (length)
         *length = used;
     return NULL;
+}
+
+Error *file_read(Arena *arena, const char *path, char **text, size_t *length)
+{
+    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read_to_end(arena, fd, path, text, length);
+}
+
+/* /dev/stdin cannot be opened if it is a socket, or another user's pipe as under sudo. */
+Error *stdin_read(Arena *arena, char **text)
+{
+    return read_to_end(arena, STDIN_FILENO, "stdin", text, NULL);
 }
 
 bool fd_write_all(int fd, const char *bytes, size_t length)

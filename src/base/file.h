@@ -21,6 +21,7 @@ bool is_file(const char *path);
 bool is_folder(const char *path);
 /* The text is terminated. `length` may be NULL. */
 MUST_USE Error *file_read(Arena *arena, const char *path, char **text, size_t *length);
+MUST_USE Error *stdin_read(Arena *arena, char **text);
 /* All or nothing. Makes the folders above, follows a link, and keeps an existing file's mode. */
 MUST_USE Error *file_write(Arena *arena, const char *path, const char *bytes, size_t length);
 MUST_USE Error *folder_create(Arena *arena, const char *path);

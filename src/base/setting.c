@@ -13,12 +13,26 @@ static Setting *declared(const char *name)
     bug("the setting %s is not declared", name);
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = variable ? getenv(variable) : NULL;
+    return value && value[strspn(value, " \t")];
+}
+
+static const char *origin_of(const Setting *entry)
+{
+    return entry->given               ? entry->flag
+           : is_set(entry->preferred) ? entry->preferred
+           : is_set(entry->variable)  ? entry->variable
+                                      : NULL;
+}
+
 static const char *value_of(const Setting *entry)
 {
     if (entry->given)
         return entry->given;
-    const char *value = entry->variable ? getenv(entry->variable) : NULL;
-    return value && value[strspn(value, " \t")] ? value : entry->fallback;
+    const char *variable = origin_of(entry);
+    return variable ? getenv(variable) : entry->fallback;
 }
 
 /* 1, 0, or -1 for neither. */
@@ -34,6 +48,11 @@ static int truth_of(const char *value)
 const char *setting(const char *name)
 {
     return value_of(declared(name));
+}
+
+const char *setting_origin(const char *name)
+{
+    return origin_of(declared(name));
 }
 
 int64_t setting_int(const char *name)
@@ -75,8 +94,8 @@ Error *settings_check(Arena *arena)
         if (value && entry->type == SETTING_BOOLEAN && truth_of(value) < 0)
             wanted = "true or false";
         if (wanted)
-            return fail(arena, ERR_CONFIG, "%s must be %s, not \"%s\"",
-                        entry->given ? entry->flag : entry->variable, wanted, value);
+            return fail(arena, ERR_CONFIG, "%s must be %s, not \"%s\"", origin_of(entry), wanted,
+                        value);
     }
     return NULL;
 }

@@ -9,7 +9,7 @@ typedef enum { SETTING_STRING, SETTING_INTEGER, SETTING_BOOLEAN, SETTING_LIST } 
 
 typedef struct {
     const char *name;
-    const char *flag, *variable, *fallback; /* each may be NULL */
+    const char *flag, *preferred, *variable, *fallback; /* the first that is set counts */
     const char *description;
     SettingType type;
     const char *given; /* by its flag */
@@ -19,6 +19,8 @@ extern Setting settings[]; /* the last has a NULL name */
 
 /* An undeclared name is a bug. */
 const char *setting(const char *name); /* NULL if unset */
+/* The flag or variable that set it; NULL if none did. */
+const char *setting_origin(const char *name);
 int64_t setting_int(const char *name); /* 0 if unset */
 bool setting_bool(const char *name);
 Strings setting_list(Arena *arena, const char *name);

@@ -30,8 +30,8 @@ static const Project *project_writing_to(Arena *arena, const char *folder)
 
 static const char *log_path(Arena *arena, const Project *project)
 {
-    const char *folder =
-        FIRST_OF(getenv("DBT_LOG_PATH"), json_str(project->config, "log-path"), "logs");
+    const char *folder = FIRST_OF(getenv("DBT_ENGINE_LOG_PATH"), getenv("DBT_LOG_PATH"),
+                                  json_str(project->config, "log-path"), "logs");
     return path_join(arena, path_absolute(arena, project->dir, folder), "dbt.log");
 }
 

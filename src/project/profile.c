@@ -15,7 +15,7 @@ static const char default_database[] = "data/warehouse/data_stack.duckdb";
 
 Error *project_find_profiles(Arena *arena, const Project *project, FoundPath *out)
 {
-    const FoundPath named = {setting("profiles_dir"), "DBT_PROFILES_DIR"};
+    const FoundPath named = {setting("profiles_dir"), setting_origin("profiles_dir")};
     const FoundPath usual[] = {
         {project->dir, "the project folder"},
         {path_join(arena, project->dir, "profiles/duckdb"), "the project's profiles/duckdb"},

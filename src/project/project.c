@@ -28,9 +28,7 @@ Error *project_locate(Arena *arena, FoundPath *out)
     const char *advice = "Start plumbline inside a dbt project, or give the folder of "
                          "dbt_project.yml as --project-dir or DBT_PROJECT_DIR.";
     if (named) {
-        *out =
-            (FoundPath){path_absolute(arena, working, named),
-                        named == getenv("DBT_PROJECT_DIR") ? "DBT_PROJECT_DIR" : "--project-dir"};
+        *out = (FoundPath){path_absolute(arena, working, named), setting_origin("project_dir")};
         if (holds_project(arena, out->path))
             return NULL;
         return hint(fail(arena, ERR_CONFIG, "%s names %s, which holds no dbt_project.yml",
@@ -89,8 +87,8 @@ Error *project_open_at(Arena *arena, const char *folder, const Project **out)
     project->packages_dir = packages.path;
     TRY(folder_setting(arena, project, "target-path", "target", &project->target_dir));
     if (setting("target_path"))
-        project->target_dir =
-            (FoundPath){path_absolute(arena, folder, setting("target_path")), "DBT_TARGET_PATH"};
+        project->target_dir = (FoundPath){path_absolute(arena, folder, setting("target_path")),
+                                          setting_origin("target_path")};
     *out = project;
     return NULL;
 }

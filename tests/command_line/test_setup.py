@@ -86,3 +86,20 @@ def test_an_entry_for_a_shared_server_is_left_alone(cli, shop):
     write_files(shop, {".mcp.json": text})
     assert "at a URL" in cli("setup", "claude-code", cwd=shop).stderr
     assert (shop / ".mcp.json").read_text() == text
+
+
+def test_dbts_engine_variables_win_and_are_passed_on(cli, shop, tmp_path):
+    write_files(tmp_path, {"profiles/profiles.yml": (shop / "profiles.yml").read_text()})
+    given = {"PROJECT_DIR": shop, "PROFILES_DIR": tmp_path / "profiles", "TARGET_PATH": "out"}
+    env = {f"DBT_ENGINE_{name}": value for name, value in given.items()}
+    env |= {f"DBT_{name}": "outranked" for name in given}
+    found = cli("doctor", env=env | {"DBT_PATH": "/bin/true"}).stdout
+    assert all(f"(DBT_ENGINE_{name})" in found for name in given) and "outranked" not in found
+    for name in ("TARGET", "PROFILE"):
+        wrong = env | {f"DBT_ENGINE_{name}": "absent", "DBT_PATH": "/bin/true"}
+        assert "absent" in cli("doctor", env=wrong).stdout
+
+    cli("setup", "claude-code", env=env | {"DBT_ENGINE_TARGET": "ci"})
+    written = json.loads((tmp_path / ".mcp.json").read_text())["mcpServers"]["plumbline"]["env"]
+    assert (written["DBT_ENGINE_TARGET"], written["DBT_ENGINE_TARGET_PATH"]) == ("ci", "out")
+    assert "PLUMBLINE_HOME" in written

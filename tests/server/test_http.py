@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -16,6 +17,13 @@ from harness import wait_for, write_files
 
 def open_socket(server):
     return socket.create_connection(("127.0.0.1", int(server.url.rsplit(":", 1)[1])), timeout=60)
+
+
+def bytes_in_transit(server):
+    port = f":{int(server.url.rsplit(':', 1)[1]):04X}"
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    queues = [row[4] for row in sockets if row[1].endswith(port) or row[2].endswith(port)]
+    return sum(int(size, 16) for queue in queues for size in queue.split(":"))
 
 
 def test_it_will_not_start_if_nobody_could_sign_in(cli):
@@ -118,10 +126,10 @@ def test_stalled_uploads_keep_nobody_out(key, serve, closing):
     head = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4194304\r\n\r\n"
     for _ in range(64):  # all but 19 KB of the room for bodies
         closing.enter_context(open_socket(server)).sendall(head + b" " * 4_194_000)
+    wait_for(lambda: not bytes_in_transit(server))
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
-    for _ in range(50):
-        reply = server.http.post("/api/v1/list_suites", content="{}" + " " * 30000, headers=headers)
-        assert reply.status_code == 200
+    reply = server.http.post("/api/v1/list_suites", content="{}" + " " * 30000, headers=headers)
+    assert reply.status_code == 200
 
 
 def test_under_nohup_a_closed_terminal_stops_nothing(key, serve):
@@ -165,6 +173,7 @@ def test_mangled_requests_harm_nobody(key, serve):
         with open_socket(server) as client, contextlib.suppress(OSError):
             client.sendall(mangled)
             client.shutdown(socket.SHUT_WR)
+            client.settimeout(0.2)  # an unfinished request may get no answer before it is cut off
             client.recv(100)
     assert server.call("list_suites", key)["total"] == 0
 

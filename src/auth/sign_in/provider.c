@@ -27,16 +27,11 @@ Error *invalid_token(Call *call, const char *reason)
                     "invalid_token");
 }
 
-static const char *without_slash(Arena *arena, const char *url)
-{
-    return arena_strndup(arena, url, strlen(url) - text_ends(url, "/"));
-}
-
 const char *provider_issuer(Arena *arena)
 {
     if (sign_in_mode() != SIGN_IN_AZURE)
         return setting("oidc_issuer");
-    return arena_printf(arena, "%s/%s/v2.0", without_slash(arena, setting("azure_authority")),
+    return arena_printf(arena, "%s/%s/v2.0", url_base(arena, setting("azure_authority")),
                         setting("azure_tenant_id"));
 }
 
@@ -56,7 +51,7 @@ static Error *fetch_published(Call *call)
     Json *discovery, *keys;
     TRY(fetch_document(call,
                        arena_printf(call->arena, "%s/.well-known/openid-configuration",
-                                    without_slash(call->arena, issuer)),
+                                    url_base(call->arena, issuer)),
                        &discovery));
     if (!text_is(json_str(discovery, "issuer"), issuer))
         return fail(call->arena, ERR_CONFIG, "the identity provider calls itself %s, not %s",

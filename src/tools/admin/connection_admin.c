@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,10 +34,13 @@ static bool stdin_is_piped(void)
 static Error *secret_from_stdin(Call *call, const char **secret)
 {
     char *text = NULL;
+    /* A read cannot be cancelled, and nothing has been started that needs stopping. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
     if (isatty(STDIN_FILENO))
         text = arena_strdup(call->arena, getpass("Credential: "));
     else
-        TRY(file_read(call->arena, "/dev/stdin", &text, NULL));
+        TRY(stdin_read(call->arena, &text));
     for (size_t end = text ? strlen(text) : 0; end && strchr("\r\n", text[end - 1]); end--)
         text[end - 1] = '\0';
     *secret = text && *text ? text : NULL;
