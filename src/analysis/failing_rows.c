@@ -20,8 +20,8 @@ static void restore_tested_name(const DbtNode *test, TableColumns *columns)
 }
 
 /* The rows may hold cells of any table that the test reads. */
-static Error *mask_by_each_parent(Call *call, const Snapshot *snapshot, const DbtNode *test,
-                                  Json *rows)
+static Error *mask_by_each_parent(Call *call, Connection *connection, const Snapshot *snapshot,
+                                  const DbtNode *test, Json *rows)
 {
     Vertices parents = graph_next(&snapshot->graph, test->vertex, GRAPH_UPSTREAM);
     bool masked = false;
@@ -31,6 +31,9 @@ static Error *mask_by_each_parent(Call *call, const Snapshot *snapshot, const Db
         if (node_is(parent, "macro"))
             continue;
         TRY(masking_of_table(call, parent->id, &masking));
+        Relation table = {parent->database, parent->schema,
+                          parent->alias ? parent->alias : parent->name};
+        masking_add_tags(call->doc, &masking, catalog_tags(connection, table));
         masking.tested = test->column_name;
         mask_rows(call->doc, &masking, rows);
         masked = true;
@@ -64,7 +67,7 @@ static Error *read_rows(Call *call, Connection *connection, const Snapshot *snap
                    MOST_ROWS, &result));
     restore_tested_name(test, &result.columns);
     *rows = result_objects(call->doc, &result);
-    TRY(mask_by_each_parent(call, snapshot, test, *rows));
+    TRY(mask_by_each_parent(call, connection, snapshot, test, *rows));
     shorten_cells(call, *rows);
     return NULL;
 }

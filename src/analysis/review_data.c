@@ -6,6 +6,7 @@
 #include "analysis/runnable.h"
 #include "base/first.h"
 #include "base/text.h"
+#include "project/render.h"
 #include "project/warehouse.h"
 
 typedef struct {
@@ -146,6 +147,11 @@ static Error *compare_model(Comparison *comparison, Connection *connection, cons
         return fail(call->arena, ERR_INVALID, "it no longer runs");
     DataDiff diff;
     TRY(describe_diff(comparison, change, &diff));
+    ProjectRelation built;
+    if (!project_relation(call->arena, comparison->after.index, change->after->project, &built))
+        masking_add_tags(
+            call->doc, &diff.masking,
+            catalog_tags(connection, (Relation){built.database, built.schema, built.identifier}));
     Json *entry = json_object(call->doc);
     json_put_str(call->doc, entry, "model", change->after->label);
     Error *error = data_diff(call, connection, &diff, entry);

@@ -5,6 +5,7 @@
 #include "app/help.h"
 #include "app/stop.h"
 #include "base/setting.h"
+#include "dbt/for_warehouses.h"
 #include "project/project.h"
 #include "registry/catalog.h"
 #include "store/store.h"
@@ -44,5 +45,6 @@ int main(int count, char **words)
     static Arena arena; /* settings point into it, so it is never released */
     stop_on_signals();
     store_set_project_finder(project_folder);
+    user_dbt = &dbt_for_warehouses;
     stop_process(run(&arena, words + (count > 0)));
 }

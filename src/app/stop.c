@@ -13,6 +13,7 @@
 
 #include "base/job.h"
 #include "registry/catalog.h"
+#include "warehouse/connection.h"
 
 static int signal_pipe[2];
 static atomic_bool gentle;
@@ -61,6 +62,7 @@ void stop_process(int status)
     fflush(stdout);
     jobs_stop();
     toolsets_stop();
+    connections_close_idle();
 #ifdef __SANITIZE_ADDRESS__
     __lsan_do_leak_check();
 #endif

@@ -60,7 +60,8 @@ Error *dbt_judge_statement(Call *call, const DbtInvocation *invocation, const Js
     Error *error = sql_guard(call->arena, adapter, sql ? sql : "", &statement);
     if (error)
         return refusal(call->arena, error->message);
-    if (invocation->guard != DBT_GUARD_INLINE || !adapter_has_dialect(adapter))
+    if (invocation->guard != DBT_GUARD_INLINE ||
+        !adapter_has_driver(adapter, invocation->setup->target->output))
         return NULL;
     return json_true(question, "run") ? run_here(call, &statement, answer)
                                       : refusal(call->arena, "it needs a cursor of dbt's own");

@@ -54,7 +54,10 @@ Error *project_connect(Call *call, const char *target_name, Connection **out)
     json_set(
         call->doc, config, "schema",
         json_string(call->doc, target->default_schema ? target->default_schema : target->schema));
+    if (target->database)
+        json_set(call->doc, config, "database", json_string(call->doc, target->database));
     Datasource source = {.type = target->adapter,
+                         .dbt_target = project ? target->name : NULL,
                          .config = config,
                          .folder = project ? project->dir : path_parent(arena, file),
                          .project_sql = project ? sql_naming_files : NULL};

@@ -28,7 +28,10 @@ Error *asset_upsert(Call *call, const char *connection_id, const TargetInfo *ide
                       " WHERE id = $4 RETURNING id",
                       identity->namespace, identity->name, identity->unique_id, connection_id));
     *asset_id = json_str(row, "id");
-    return NULL;
+    return identity->tags
+               ? store_exec(call, "UPDATE asset SET column_tags = nullif($2, '{}') WHERE id = $1",
+                            *asset_id, json_text(call->arena, identity->tags))
+               : NULL;
 }
 
 bool node_is_relation(const DbtNode *node)

@@ -7,8 +7,8 @@
 /* The namespace of a relation known only from a manifest. It gives way to the real one. */
 #define DBT_NAMESPACE "dbt://"
 
-/* Finds or makes the asset, and marks it seen. Only `namespace`, `name` and `unique_id` are read.
- */
+/* Finds or makes the asset, and marks it seen. Only `namespace`, `name`, `unique_id` and `tags` are
+ * read. */
 MUST_USE Error *asset_upsert(Call *call, const char *connection_id, const TargetInfo *identity,
                              const char **asset_id);
 MUST_USE Error *asset_of_node(Call *call, const char *connection_id, const char *namespace,

@@ -9,13 +9,14 @@
 
 static const ConnectionType TYPES[] = {
     {"duckdb", REACHES_DATABASE, "path", "schema", "", NULL},
-    {"postgres", REACHES_DATABASE, "host user", "port dbname database schema sslmode sslrootcert",
+    {"postgres", REACHES_DATABASE, "host user",
+     "port dbname database schema role sslmode sslrootcert sslcert sslkey",
      "host port user sslmode sslrootcert", "password"},
     {"spark", REACHES_DATABASE, "host", "port user catalog schema use_ssl", "host port use_ssl",
      "token"},
     {"snowflake", REACHES_DATABASE, "account user",
-     "database schema warehouse role host port protocol", "account user host port protocol",
-     "password"},
+     "database schema warehouse role authenticator host port protocol",
+     "account user authenticator host port protocol", "password"},
     {"unity_catalog", REACHES_DATABASE, "host", "port cluster_id catalog schema use_ssl",
      "host port use_ssl", "token"},
     {"iceberg", REACHES_DATABASE, "host", "port user catalog schema use_ssl", "host port use_ssl",

@@ -104,11 +104,6 @@ Error *origin_of(Call *call, const char *connection_id, Origin *out)
     return origin_from(call, connection, out);
 }
 
-bool origin_is_readable(const Origin *origin)
-{
-    return !origin->database || adapter_has_dialect(origin->database->type);
-}
-
 static bool is_local(const Origin *origin)
 {
     return !origin->database && !origin->file_root;
@@ -154,8 +149,10 @@ static Error *reach(Call *call, const Origin *origin)
     return query_row(connection, SQL(call->arena, "SELECT 1"), &row);
 }
 
-static Error *in_fixed_words(Call *call, const Error *error)
+static Error *in_fixed_words(Call *call, Error *error)
 {
+    if (text_is(error->label, DRIVER_MISSING))
+        return error;
     log_line(LOG_WARNING, "%s", mask_message(call->arena, error->message));
     return hint(fail(call->arena, ERR_UNAVAILABLE, "%s", failure_reason(error)),
                 "The server's log has the driver's own words.");
@@ -167,7 +164,7 @@ Error *datasource_test(Call *call, const Json *connection)
     if (!text_is(json_str(connection, "id"), LOCAL_CONNECTION_ID))
         TRY(origin_from(call, connection, &origin));
     Error *error = reach(call, &origin);
-    if (error && origin_is_readable(&origin))
+    if (error)
         error = in_fixed_words(call, error);
     return error ? labelled(error, "connection_test_failed") : NULL;
 }
@@ -176,7 +173,7 @@ Error *source_error(Call *call, const Origin *origin, Error *error)
 {
     bool from_driver = error->code == ERR_UNAVAILABLE || error->code == ERR_FORBIDDEN ||
                        error->code == ERR_CONFIG || error->code == ERR_FAILED;
-    if ((origin->database || origin->access) && origin_is_readable(origin) && from_driver)
+    if ((origin->database || origin->access) && from_driver)
         return in_fixed_words(call, error);
     error->message = mask_message(call->arena, error->message);
     return error;

@@ -10,8 +10,6 @@
 MUST_USE Error *stored_connection(Call *call, const char *id, Json **out);
 /* A NULL id is the local connection, for which the store is not opened. */
 MUST_USE Error *origin_of(Call *call, const char *connection_id, Origin *out);
-/* False for a type of database that has no dialect. */
-bool origin_is_readable(const Origin *origin);
 /* Call these on a target or a check's definition that the caller supplies: a remote caller may
  * name files only under the root of a registered connection. */
 MUST_USE Error *admit_target(Call *call, const Origin *origin, const Json *spec);

@@ -78,8 +78,7 @@ static bool fails_the_run(const Work *work, const Error *error)
 {
     const Datasource *database = work->origin.database;
     bool is_server = work->origin.access || (database && !json_get(database->config, "path"));
-    return error->code == ERR_CANCELLED ||
-           (is_server && origin_is_readable(&work->origin) && error->code != ERR_NOT_FOUND);
+    return error->code == ERR_CANCELLED || (is_server && error->code != ERR_NOT_FOUND);
 }
 
 static Error *read_target(Work *work, size_t runnable)

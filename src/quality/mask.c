@@ -8,6 +8,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "quality/classify.h"
+#include "warehouse/catalog.h"
 
 /* One masking of one result, and what it has found so far. */
 typedef struct {
@@ -28,7 +29,8 @@ static bool is_one_of(const char *text, const char *const *words)
 static bool is_tagged(const Masking *masking, const char *column, const char *const *tags)
 {
     EACH_MEMBER (name, tag, masking->tags)
-        if (text_is_nocase(name, column) && is_one_of(yyjson_mut_get_str(tag), tags))
+        if ((text_is_nocase(name, column) || text_is(name, EVERY_COLUMN)) &&
+            is_one_of(yyjson_mut_get_str(tag), tags))
             return true;
     return false;
 }

@@ -15,6 +15,8 @@ typedef struct {
 /* The policies of the stored suites on a table, and its tags. `table` is a dbt unique id or an
  * asset's name. The store is not created for this. */
 MUST_USE Error *masking_of_table(Call *call, const char *table, Masking *masking);
+/* Adds those that the warehouse has just given, which may be NULL. */
+void masking_add_tags(JsonDoc *doc, Masking *masking, const Json *tags);
 
 /* Rows keyed by column: a dbt test's failing rows, a diff's examples. Gives the sorted names of the
  * columns that it masked. */

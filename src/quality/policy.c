@@ -30,6 +30,14 @@ static Masking with_dbt_tags(Call *call, const Json *policy, Json *tags, const c
     return (Masking){.policy = policy, .tags = tags};
 }
 
+void masking_add_tags(JsonDoc *doc, Masking *masking, const Json *tags)
+{
+    Json *all = masking->tags ? json_copy(doc, masking->tags) : json_object(doc);
+    EACH_MEMBER (column, tag, tags)
+        json_put(doc, all, column, json_copy(doc, tag));
+    masking->tags = all;
+}
+
 static bool is_dbt_id(const char *table)
 {
     return text_starts(table, "model.") || text_starts(table, "seed.") ||

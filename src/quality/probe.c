@@ -44,8 +44,12 @@ static Error *choose_masking(Call *call, Probe *probe)
         TRY(store_int(call, &is_own, "SELECT namespace = $2 AND name = $3 FROM asset WHERE id = $1",
                       json_str(probe->suite, "asset_id"), info->namespace, info->name));
     if (is_own)
-        return masking_of_suite(call, json_str(probe->suite, "id"), &probe->masking);
-    return masking_of_table(call, info->unique_id ? info->unique_id : info->name, &probe->masking);
+        TRY(masking_of_suite(call, json_str(probe->suite, "id"), &probe->masking));
+    else
+        TRY(masking_of_table(call, info->unique_id ? info->unique_id : info->name,
+                             &probe->masking));
+    masking_add_tags(call->doc, &probe->masking, info->tags);
+    return NULL;
 }
 
 Error *probe_open(Call *call, const char *suite_id, const Json *location, const char *purpose,

@@ -151,7 +151,9 @@ static void write_sql(Buf *out, const SqlStyle *style, const Sql *sql, Strings *
         PUSH(out->arena, bound, sql->text);
         buf_printf(out, "$%zu", bound->count);
     } else {
-        write_quoted(out, sql->text, '\'', style->backslash_escapes);
+        bool marked = style->marks_escapes && strchr(sql->text, '\\');
+        buf_puts(out, marked ? "E" : "");
+        write_quoted(out, sql->text, '\'', marked || style->backslash_escapes);
     }
 }
 

@@ -42,6 +42,7 @@ NEVER_NULL const Sql *sql_trusted(Arena *arena, const char *text);
 typedef struct {
     char name_quote;        /* doubled inside a name */
     bool backslash_escapes; /* in string literals */
+    bool marks_escapes;     /* a literal with a backslash is written E'…', under any setting */
     bool binds;             /* parameters $1, $2… */
 } SqlStyle;
 

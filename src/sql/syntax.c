@@ -134,7 +134,7 @@ static const Syntax dialects[] = {
         .refused = " external_query external_object_transform ",
     },
     {
-        .adapters = " spark databricks glue fabricspark ",
+        .adapters = " spark unity_catalog iceberg databricks glue fabricspark ",
         .lexing = LEX_BACKSLASH | LEX_QUOTE_STRINGS | LEX_BACKTICKS | LEX_RAW_STRINGS |
                   LEX_NESTED_COMMENTS | LEX_HINTS | LEX_JOINED_COMMENTS | LEX_VARIABLES,
         .grammar = HAS_COLON_PATHS | HAS_LATERAL_ALIASES,

@@ -1,11 +1,16 @@
 #include "warehouse/catalog.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/buf.h"
+#include "base/first.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "base/word.h"
 #include "warehouse/driver.h"
+#include "warehouse/phrases.h"
+#include "warehouse/type_names.h"
 
 /* Moves past one part of a dotted name. NULL if it is empty or its quote never closes. */
 static const char *read_part(Arena *arena, const char **at)
@@ -41,28 +46,102 @@ Error *relation_parse(Arena *arena, const char *text, Relation *out)
                 "double quotes.");
 }
 
-typedef struct {
-    Table table;
-    bool in_own_database;
-} Listed;
-typedef VEC(Listed) Listing;
+static const char *text_at(Json *row, size_t index)
+{
+    return yyjson_mut_get_str(yyjson_mut_arr_get(row, index));
+}
 
-static Error *list_tables(Connection *connection, const Sql *condition, Listing *out)
+static bool true_at(Json *row, size_t index)
+{
+    Json *cell = yyjson_mut_arr_get(row, index);
+    return yyjson_mut_is_true(cell) || yyjson_mut_get_sint(cell) == 1;
+}
+
+/* A plain name goes unquoted, so that the engine folds its case as it did for dbt. */
+static const Sql *information_schema(Arena *arena, const char *database, bool as_written)
+{
+    if (!database)
+        return SQL(arena, "information_schema");
+    bool plain = as_written && !isdigit((unsigned char)*database);
+    for (const char *at = database; plain && *at; at++)
+        plain = word_holds(*at);
+    return SQL(arena, "{}.information_schema",
+               plain ? sql_trusted(arena, database) : sql_ident(arena, database));
+}
+
+Error *catalog_list(Connection *connection, Relation wanted, Listing *out)
 {
     Arena *arena = connection->call->arena;
-    const Sql *tables = sql_trusted(arena, connection->dialect->tables_sql);
+    bool in_use = text_is_nocase(wanted.database, json_str(connection->source.config, "database"));
+    const Sql *query = PHRASE(arena, connection, "tables",
+                              information_schema(arena, in_use ? NULL : wanted.database, true));
+    if (wanted.name)
+        query = SQL(arena, "SELECT * FROM ({}) AS listed WHERE lower(table_name) = lower({})",
+                    query, sql_bound(arena, wanted.name));
     QueryResult result;
-    TRY(query_rows(connection,
-                   SQL(arena, "SELECT * FROM ({}) AS listed WHERE {}", tables, condition), SIZE_MAX,
-                   &result));
-    EACH_ITEM (row, result.rows) {
-        Relation relation = {yyjson_mut_get_str(yyjson_mut_arr_get(row, 0)),
-                             yyjson_mut_get_str(yyjson_mut_arr_get(row, 1)),
-                             yyjson_mut_get_str(yyjson_mut_arr_get(row, 2))};
+    TRY(query_rows(connection, query, SIZE_MAX, &result));
+    EACH_ITEM (row, result.rows)
         PUSH(arena, out,
-             (Listed){{relation, yyjson_mut_is_true(yyjson_mut_arr_get(row, 3))},
-                      yyjson_mut_is_true(yyjson_mut_arr_get(row, 4))});
+             (Listed){{{text_at(row, 0), text_at(row, 1), text_at(row, 2)}, true_at(row, 3)},
+                      true_at(row, 4)});
+    return NULL;
+}
+
+static Error *list_tables(Connection *connection, Relation wanted, Listing *out)
+{
+    const Dialect *dialect = connection->dialect;
+    return (dialect->tables ? dialect->tables : catalog_list)(connection, wanted, out);
+}
+
+static const Sql *about_table(Connection *connection, const char *phrase, Relation table)
+{
+    Arena *arena = connection->call->arena;
+    return PHRASE(arena, connection, phrase, information_schema(arena, table.database, false),
+                  sql_string(arena, table.schema), sql_string(arena, table.name),
+                  sql_string(arena, connection_sql_text(connection, sql_relation(arena, table))));
+}
+
+/* `described` has a row for each column, in their order, but for those that it may not show. */
+static void name_types(const Connection *connection, const QueryResult *described,
+                       TableColumns *columns)
+{
+    bool tells_nulls = described->columns.count > 2 &&
+                       text_is_nocase(described->columns.items[2].name, "is_nullable");
+    bool has_all = yyjson_mut_arr_size(described->rows) == columns->count;
+    size_t at = 0;
+    EACH_ITEM (row, described->rows) {
+        while (!has_all && at < columns->count &&
+               !text_is(columns->items[at].name, text_at(row, 0)))
+            at++;
+        if (at == columns->count)
+            return;
+        TableColumn *column = &columns->items[at++];
+        column->type = text_at(row, 1);
+        if (tells_nulls)
+            column->nullable = !text_is(text_at(row, 2), "NO");
+        if (connection->dialect->fetch && !column->kind)
+            column->kind = type_kind_named(column->type);
     }
+}
+
+/* An empty result has the columns and their kinds; the catalog has the names of their types. */
+static Error *describe(Connection *connection, const Sql *from, const Relation *table,
+                       TableColumns *out)
+{
+    Arena *arena = connection->call->arena;
+    QueryResult empty, described = {0};
+    TRY(query_rows(connection, SQL(arena, "SELECT * FROM {} LIMIT 0", from), 0, &empty));
+    *out = empty.columns;
+    const Sql *query = PHRASE(arena, connection, "query_columns", from);
+    if (!query && table)
+        query = about_table(connection, "table_columns", *table);
+    Error *error = query ? query_rows(connection, query, SIZE_MAX, &described) : NULL;
+    if (error && !(error->code == ERR_FAILED && connection->dialect->fetch))
+        return error;
+    name_types(connection, &described, out);
+    for (size_t i = 0; i < out->count; i++)
+        out->items[i].type =
+            FIRST_OF(out->items[i].type, type_name_of_kind(arena, out->items[i].kind));
     return NULL;
 }
 
@@ -86,7 +165,7 @@ static Error *table_not_found(Connection *connection, Relation wanted)
 {
     Arena *arena = connection->call->arena;
     Listing all = {0};
-    TRY(list_tables(connection, SQL(arena, "1 = 1"), &all));
+    TRY(list_tables(connection, (Relation){wanted.database, wanted.schema}, &all));
     Strings names = {0};
     for (size_t i = 0; i < all.count; i++) {
         Relation found = all.items[i].table.relation;
@@ -99,18 +178,17 @@ static Error *table_not_found(Connection *connection, Relation wanted)
                 names.count ? nearest_hint(arena, label, &names) : "The database has no tables.");
 }
 
-Error *catalog_table(Connection *connection, Relation wanted, Table *out)
+static Error *find_table(Connection *connection, Relation wanted, Table *out)
 {
     Arena *arena = connection->call->arena;
     Listing named = {0};
-    TRY(list_tables(connection,
-                    SQL(arena, "lower(table_name) = lower({})", sql_bound(arena, wanted.name)),
-                    &named));
-    const char *default_schema = json_str(connection->source.config, "schema");
+    TRY(list_tables(connection, wanted, &named));
+    const char *default_schema = FIRST_OF(json_str(connection->source.config, "schema"),
+                                          connection->dialect->default_schema);
     Strings best = {0};
     int best_rank = 1;
     for (size_t i = 0; i < named.count; i++) {
-        int this_rank = rank(&named.items[i], wanted, default_schema ? default_schema : "main");
+        int this_rank = rank(&named.items[i], wanted, default_schema);
         if (this_rank < best_rank)
             continue;
         if (this_rank > best_rank)
@@ -125,12 +203,49 @@ Error *catalog_table(Connection *connection, Relation wanted, Table *out)
         return hint(
             fail(arena, ERR_INVALID, "Table %s is ambiguous", relation_label(arena, wanted)),
             arena_printf(arena, "Name one of: %s.", text_join(arena, &best, ", ")));
-    return catalog_columns(connection, sql_relation(arena, out->relation), &out->columns);
+    return NULL;
+}
+
+Error *catalog_table(Connection *connection, Relation wanted, Table *out)
+{
+    TRY(find_table(connection, wanted, out));
+    return describe(connection, sql_relation(connection->call->arena, out->relation),
+                    &out->relation, &out->columns);
+}
+
+static Error *read_tags(Connection *connection, Relation wanted, Json *tags)
+{
+    Table table;
+    QueryResult tagged;
+    TRY(find_table(connection, wanted, &table));
+    TRY(query_rows(connection, about_table(connection, "column_tags", table.relation), SIZE_MAX,
+                   &tagged));
+    EACH_ITEM (row, tagged.rows)
+        if (text_at(row, 0) && text_at(row, 1))
+            json_put_str(connection->call->doc, tags, text_at(row, 0), text_at(row, 1));
+    return NULL;
+}
+
+Json *catalog_tags(Connection *connection, Relation wanted)
+{
+    Call *call = connection->call;
+    if (!about_table(connection, "column_tags", wanted))
+        return NULL;
+    Json *tags = json_object(call->doc);
+    Error *error = read_tags(connection, wanted, tags);
+    const char *none = connection->dialect->has_no_tags;
+    if (!error || error->code == ERR_NOT_FOUND || (none && strstr(error->message, none)))
+        return tags;
+    json_put_str(call->doc, tags, EVERY_COLUMN, "restricted");
+    call_note(call, "The column tags of %s cannot be read, so all its values are masked.",
+              relation_label(call->arena, wanted));
+    log_line(LOG_WARNING, "column tags: %s", error->message);
+    return tags;
 }
 
 Error *catalog_columns(Connection *connection, const Sql *from, TableColumns *out)
 {
-    return connection->dialect->columns(connection, from, out);
+    return describe(connection, from, NULL, out);
 }
 
 Error *column_find(Arena *arena, const TableColumns *columns, const char *name,

@@ -17,5 +17,9 @@ MUST_USE Error *catalog_table(Connection *connection, Relation wanted, Table *ou
 /* Of anything that can follow FROM: a relation, read_csv(…), or an aliased subquery. Reads no
  * rows. */
 MUST_USE Error *catalog_columns(Connection *connection, const Sql *from, TableColumns *out);
+/* {column: class}, from the tag dataq_classification; NULL on an engine without tags. If they
+ * cannot be read, EVERY_COLUMN is restricted and the call gets a note. */
+#define EVERY_COLUMN "*"
+Json *catalog_tags(Connection *connection, Relation wanted);
 MUST_USE Error *column_find(Arena *arena, const TableColumns *columns, const char *name,
                             const TableColumn **out);

@@ -2,44 +2,57 @@
 
 #include "base/clock.h"
 #include "base/secret.h"
+#include "base/setting.h"
 #include "base/text.h"
 #include "sql/guard.h"
+#include "sql/syntax.h"
 #include "warehouse/driver.h"
 
-static const Dialect *const DIALECTS[] = {&duckdb_dialect};
+static const Dialect *const DIALECTS[] = {&duckdb_dialect, &postgres_dialect, &snowflake_dialect,
+                                          &spark_dialect};
 
 static const Dialect *dialect_named(const char *type)
 {
     for (size_t i = 0; i < COUNT_OF(DIALECTS); i++)
-        if (text_is(type, DIALECTS[i]->name))
+        if (text_is(type, DIALECTS[i]->name) || word_in(DIALECTS[i]->other_names, type))
             return DIALECTS[i];
     return NULL;
 }
 
-bool adapter_has_dialect(const char *type)
+bool adapter_has_driver(const char *type, const Json *config)
 {
-    return dialect_named(type) != NULL;
+    const Dialect *dialect = dialect_named(type);
+    if (!dialect || (dialect->server && setting_bool("query_through_dbt")))
+        return false;
+    return !dialect->serves || dialect->serves(type, config);
 }
 
-static Error *unknown_type(Arena *arena, const char *type)
+static void choose_dialect(Connection *connection)
 {
-    Strings known = {0};
-    for (size_t i = 0; i < COUNT_OF(DIALECTS); i++)
-        PUSH(arena, &known, DIALECTS[i]->name);
-    return hint(fail(arena, ERR_CONFIG, "plumbline cannot query a database of type %s", type),
-                arena_printf(arena, "It queries: %s.", text_join(arena, &known, ", ")));
+    Arena *arena = connection->call->arena;
+    const Datasource *source = &connection->source;
+    const Dialect *own = dialect_named(source->type);
+    bool through_dbt = source->dbt_target && !adapter_has_driver(source->type, source->config);
+    if (!own && !through_dbt)
+        bug("there is no dialect for %s", source->type);
+    connection->dialect = through_dbt ? dialect_through_dbt(arena, source->type, own) : own;
+    const char *files = arena_printf(arena, "%s %s %s standard information_schema",
+                                     through_dbt ? "through_dbt information_schema" : "",
+                                     source->type, own ? own->name : "");
+    connection->phrase_files = text_split(arena, files, " ");
 }
 
 Error *connection_open(Call *call, const Datasource *source, Connection **out)
 {
-    const Dialect *dialect = dialect_named(source->type);
-    if (!dialect)
-        return unknown_type(call->arena, source->type);
     AUTO(connection_close) Connection *connection = NEW(call->arena, Connection);
-    *connection = (Connection){.call = call, .source = *source, .dialect = dialect};
-    bool reads_file = dialect->locks_file && json_str(source->config, "path");
-    TRY(turn_for_query(call, reads_file, &connection->turn));
-    TRY(dialect->connect(connection));
+    *connection = (Connection){.call = call, .source = *source};
+    choose_dialect(connection);
+    const Dialect *dialect = connection->dialect;
+    if (dialect->connect) { /* else dbt takes its own turn for each query */
+        bool reads_file = dialect->locks_file && json_str(source->config, "path");
+        TRY(turn_for_query(call, reads_file, &connection->turn));
+        TRY(dialect->connect(connection));
+    }
     *out = connection;
     connection = NULL;
     return NULL;
@@ -55,7 +68,8 @@ void connection_close(Connection **connection)
 {
     if (!*connection)
         return;
-    (*connection)->dialect->disconnect(*connection);
+    if ((*connection)->dialect->disconnect)
+        (*connection)->dialect->disconnect(*connection);
     turn_end(&(*connection)->turn);
     *connection = NULL;
 }

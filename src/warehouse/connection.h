@@ -20,9 +20,14 @@ typedef struct {
     /* If set, also the data files in `folder`, and those that a view or this SQL names. It is asked
      * for only when a query needs a file. */
     Strings (*project_sql)(Call *call);
+
+    const char *dbt_target; /* its name in the project's profile, if dbt can query it too */
 } Datasource;
 
-bool adapter_has_dialect(const char *type);
+#define DRIVER_MISSING "driver_missing" /* an error's label; its hint is the install command */
+
+/* False if its queries go through dbt. */
+bool adapter_has_driver(const char *type, const Json *config);
 
 /* Waits for its turn (turn.h), and keeps it until it is closed: keep it no longer than needed.
  * Errors are ERR_CONFIG, ERR_NOT_FOUND (no such database), ERR_FORBIDDEN or ERR_UNAVAILABLE. The
@@ -31,6 +36,8 @@ MUST_USE Error *connection_open(Call *call, const Datasource *source, Connection
 /* The embedded engine, able to read these absolute paths and nothing else. */
 MUST_USE Error *connection_open_files(Call *call, const Strings *files, Connection **out);
 void connection_close(Connection **connection);
+/* Before the process ends, so that servers need not wait for their sessions to expire. */
+void connections_close_idle(void);
 
 /* Each query may take `query_timeout`. After this, all further ones share these seconds instead. */
 void connection_set_budget(Connection *connection, double seconds);

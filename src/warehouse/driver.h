@@ -11,6 +11,7 @@ struct Connection {
     Call *call;
     Datasource source;
     const Dialect *dialect;
+    Strings phrase_files; /* in the order of their search */
     struct AdbcConnection adbc;
     void *state; /* the dialect's */
     Turn turn;
@@ -29,3 +30,6 @@ MUST_USE Error *driver_error(Arena *arena, AdbcStatusCode status, struct AdbcErr
 /* A brief statement of the dialect's own, without a result or a timeout. */
 MUST_USE Error *driver_execute(Connection *connection, const Sql *sql);
 void statement_release(struct AdbcStatement *statement); /* for AUTO */
+
+/* Dialect.tables, by the phrase `tables`. */
+MUST_USE Error *catalog_list(Connection *connection, Relation wanted, Listing *out);

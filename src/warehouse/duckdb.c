@@ -341,34 +341,13 @@ static Error *duckdb_explain(Connection *connection, const char *complaint)
                        "and local data files that the project's models and sources name.");
 }
 
-/* DESCRIBE knows the names of the types, and Arrow their kinds. */
-static Error *duckdb_columns(Connection *connection, const Sql *from, TableColumns *out)
-{
-    Arena *arena = connection->call->arena;
-    QueryResult empty, described;
-    TRY(query_rows(connection, SQL(arena, "FROM {} LIMIT 0", from), 0, &empty));
-    TRY(query_rows(connection, SQL(arena, "DESCRIBE FROM {}", from), empty.columns.count,
-                   &described));
-    *out = empty.columns;
-    TableColumn *column = out->items;
-    EACH_ITEM (row, described.rows) {
-        column->type = yyjson_mut_get_str(yyjson_mut_arr_get(row, 1));
-        column++->nullable = !text_is(yyjson_mut_get_str(yyjson_mut_arr_get(row, 2)), "NO");
-    }
-    return NULL;
-}
-
 const Dialect duckdb_dialect = {
     .name = "duckdb",
     .style = {.name_quote = '"', .binds = true},
+    .default_schema = "main",
     .locks_file = true,
     .connect = duckdb_connect,
     .disconnect = duckdb_disconnect,
-    .tables_sql = "SELECT database_name, schema_name, table_name, false,"
-                  " database_name = current_database() FROM duckdb_tables() UNION ALL"
-                  " SELECT database_name, schema_name, view_name, true,"
-                  " database_name = current_database() FROM duckdb_views() WHERE NOT internal",
-    .columns = duckdb_columns,
     .mend = duckdb_mend,
     .explain = duckdb_explain,
 };

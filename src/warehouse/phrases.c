@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "warehouse/dialect.h"
+#include "warehouse/driver.h"
 
 static const char *template_in(Arena *arena, const char *engine, const char *name)
 {
@@ -20,8 +20,10 @@ static const char *template_in(Arena *arena, const char *engine, const char *nam
 const Sql *phrase_fill(Arena *arena, const Connection *connection, const char *name,
                        const Sql *const *pieces)
 {
-    const char *template = template_in(arena, connection_dialect(connection)->name, name);
-    if (!template)
-        template = template_in(arena, "standard", name);
-    return template ? sql_fill(arena, template, pieces) : NULL;
+    for (size_t i = 0; i < connection->phrase_files.count; i++) {
+        const char *template = template_in(arena, connection->phrase_files.items[i], name);
+        if (template)
+            return sql_fill(arena, template, pieces);
+    }
+    return NULL;
 }

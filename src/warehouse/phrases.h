@@ -2,10 +2,13 @@
  * A phrase is a template with numbered holes, under a line "-- name: what it gives". */
 #pragma once
 
-#include "warehouse/connection.h"
+#include "warehouse/query.h"
 
 /* NULL if neither file has the phrase, which only one that standard.sql calls optional may do. */
 #define PHRASE(arena, connection, name, ...)                                                       \
     phrase_fill(arena, connection, name, (const Sql *[]){__VA_ARGS__ __VA_OPT__(, ) NULL})
 const Sql *phrase_fill(Arena *arena, const Connection *connection, const char *name,
                        const Sql *const *pieces);
+
+/* From regex.c: a pattern in RE2's syntax, as a literal that means the same to this engine. */
+const Sql *regex_literal(Arena *arena, const Connection *connection, const char *pattern);

@@ -26,7 +26,8 @@ struct Cursor {
     struct ArrowSchema schema;
     struct ArrowArray batch;
     struct ArrowArrayView view;
-    bool batch_unread;
+    bool begun, batch_unread, ended;
+    Json **held; /* the rows, where no driver streams them */
     TableColumns columns;
     ValueType *types;
 };
@@ -115,12 +116,17 @@ static Error *read_schema(Cursor *cursor)
     if (ArrowArrayViewInitFromSchema(&cursor->view, &cursor->schema, &problem))
         return fail(arena, ERR_FAILED, "%s", problem.message);
     cursor->types = value_types(arena, &cursor->schema);
-    cursor->columns = (TableColumns){0};
-    for (int64_t i = 0; i < cursor->schema.n_children; i++)
+    for (size_t i = cursor->columns.count; i < (size_t)cursor->schema.n_children; i++) {
+        const struct ArrowSchema *field = cursor->schema.children[i];
+        ValueType *type = &cursor->types[i];
+        if (cursor->connection->dialect->whole_decimals_are_integers &&
+            value_kind(type) == TYPE_DECIMAL && !type->arrow.decimal_scale)
+            type->extension = EXTENSION_WHOLE_DECIMAL;
         PUSH(arena, &cursor->columns,
-             (TableColumn){.name = arena_strdup(arena, cursor->schema.children[i]->name),
-                           .kind = value_kind(&cursor->types[i]),
-                           .nullable = true});
+             (TableColumn){.name = arena_strdup(arena, field->name),
+                           .kind = value_kind(type),
+                           .nullable = field->flags & ARROW_FLAG_NULLABLE});
+    }
     return NULL;
 }
 
@@ -130,6 +136,7 @@ static Error *read_batch(Cursor *cursor)
         cursor->batch.release(&cursor->batch);
     if (cursor->stream.get_next(&cursor->stream, &cursor->batch))
         return stream_error(cursor);
+    cursor->ended = !cursor->batch.release;
     struct ArrowError problem;
     if (cursor->batch.release && ArrowArrayViewSetArray(&cursor->view, &cursor->batch, &problem))
         return fail(cursor->connection->call->arena, ERR_FAILED, "%s", problem.message);
@@ -139,9 +146,13 @@ static Error *read_batch(Cursor *cursor)
 /* Reads the first batch too, so that most failures come while the query can still be retried. */
 static Error *start(Cursor *cursor, const char *text, const Strings *bound)
 {
-    Arena *arena = cursor->connection->call->arena;
-    TRY(DRIVER(arena, AdbcStatementNew, &cursor->connection->adbc, &cursor->statement));
+    Connection *connection = cursor->connection;
+    Arena *arena = connection->call->arena;
+    TRY(DRIVER(arena, AdbcStatementNew, &connection->adbc, &cursor->statement));
     watch_start(cursor);
+    cursor->columns = (TableColumns){0};
+    if (connection->dialect->prepare)
+        TRY(connection->dialect->prepare(connection, &cursor->statement, &text, &cursor->columns));
     TRY(DRIVER(arena, AdbcStatementSetSqlQuery, &cursor->statement, text));
     if (bound->count)
         TRY(bind_texts(cursor, bound));
@@ -151,7 +162,7 @@ static Error *start(Cursor *cursor, const char *text, const Strings *bound)
     return read_batch(cursor);
 }
 
-static void stop(Cursor *cursor)
+static void stop(Cursor *cursor, bool cut_short)
 {
     watch_stop(&cursor->watch);
     ArrowArrayViewReset(&cursor->view);
@@ -162,31 +173,76 @@ static void stop(Cursor *cursor)
     if (cursor->stream.release)
         cursor->stream.release(&cursor->stream);
     statement_release(&cursor->statement);
+    if (cursor->begun && cursor->connection->dialect->end)
+        cursor->connection->dialect->end(cursor->connection, cut_short);
+    cursor->begun = false;
 }
 
-Error *cursor_open(Connection *connection, const Sql *sql, Cursor **out)
+/* Gives the interruption, if that is why the query failed. */
+static Error *stop_failed(Cursor *cursor)
+{
+    Error *interrupted = interruption(cursor);
+    stop(cursor, interrupted != NULL);
+    return interrupted;
+}
+
+static Error *open_streamed(Cursor *cursor, const char *text, const Strings *bound)
+{
+    Connection *connection = cursor->connection;
+    const Dialect *dialect = connection->dialect;
+    for (;;) {
+        TRY(interruption(cursor));
+        if (dialect->begin)
+            TRY(dialect->begin(connection, cursor->deadline - clock_steady()));
+        cursor->begun = true;
+        Error *failure = start(cursor, text, bound);
+        if (!failure)
+            return NULL;
+        TRY(stop_failed(cursor));
+        if (!dialect->mend || !dialect->mend(connection, text, failure->message))
+            return dialect->explain(connection, failure->message);
+    }
+}
+
+static Error *open_held(Cursor *cursor, const char *text, size_t most_rows)
+{
+    Connection *connection = cursor->connection;
+    QueryResult result;
+    TRY(interruption(cursor));
+    Error *failure = connection->dialect->fetch(connection, text, most_rows,
+                                                cursor->deadline - clock_steady(), &result);
+    TRY(interruption(cursor));
+    if (failure)
+        return failure->code == ERR_FAILED
+                   ? connection->dialect->explain(connection, failure->message)
+                   : failure;
+    cursor->columns = result.columns;
+    cursor->held = NEW_ARRAY(connection->call->arena, Json *, yyjson_mut_arr_size(result.rows) + 1);
+    EACH_ITEM (row, result.rows)
+        cursor->held[cursor->view.length++] = row;
+    cursor->batch_unread = true;
+    return NULL;
+}
+
+static Error *open_for_rows(Connection *connection, const Sql *sql, size_t most_rows, Cursor **out)
 {
     Arena *arena = connection->call->arena;
-    const Dialect *dialect = connection->dialect;
     Cursor *cursor = NEW(arena, Cursor);
     bool budgeted = connection->budget > 0;
     cursor->connection = connection;
     cursor->seconds = budgeted ? connection->budget : (double)setting_int("query_timeout");
     cursor->deadline = budgeted ? connection->budget_ends : clock_steady() + cursor->seconds;
     Strings bound = {0};
-    const char *text = sql_text(arena, &dialect->style, sql, &bound);
-    for (;;) {
-        TRY(interruption(cursor));
-        Error *failure = start(cursor, text, &bound);
-        if (!failure)
-            break;
-        stop(cursor);
-        TRY(interruption(cursor));
-        if (!dialect->mend(connection, text, failure->message))
-            return dialect->explain(connection, failure->message);
-    }
+    const char *text = sql_text(arena, &connection->dialect->style, sql, &bound);
+    TRY(connection->dialect->fetch ? open_held(cursor, text, most_rows)
+                                   : open_streamed(cursor, text, &bound));
     *out = cursor;
     return NULL;
+}
+
+Error *cursor_open(Connection *connection, const Sql *sql, Cursor **out)
+{
+    return open_for_rows(connection, sql, SIZE_MAX, out);
 }
 
 const TableColumns *cursor_columns(const Cursor *cursor)
@@ -196,26 +252,42 @@ const TableColumns *cursor_columns(const Cursor *cursor)
 
 Error *cursor_next(Cursor *cursor, const struct ArrowArrayView **batch)
 {
-    Error *failure = cursor->batch_unread ? NULL : read_batch(cursor);
+    bool unread = cursor->batch_unread;
     cursor->batch_unread = false;
+    Error *failure = unread || cursor->held ? NULL : read_batch(cursor);
     /* Asked even after a good read: an interrupted stream may just seem to end. */
-    TRY(interruption(cursor));
-    if (failure)
-        return cursor->connection->dialect->explain(cursor->connection, failure->message);
-    *batch = cursor->batch.release ? &cursor->view : NULL;
+    if (failure || interruption(cursor)) {
+        TRY(stop_failed(cursor));
+        return cursor->connection->dialect->explain(cursor->connection,
+                                                    failure ? failure->message : "");
+    }
+    *batch = (cursor->held ? unread : !cursor->ended) ? &cursor->view : NULL;
     return NULL;
 }
 
 Json *cursor_value(const Cursor *cursor, JsonDoc *doc, size_t column, int64_t row)
 {
+    if (cursor->held)
+        return json_copy(doc, yyjson_mut_arr_get(cursor->held[row], column));
     return value_json(doc, &cursor->types[column], cursor->view.children[column],
                       cursor->view.offset + row);
+}
+
+/* True if rows were left. A server's connection is dear, and the last batch often all there was. */
+static bool abandon(Cursor *cursor)
+{
+    if (!cursor->begun || cursor->ended || !cursor->connection->dialect->server)
+        return false;
+    if (!read_batch(cursor) && cursor->ended)
+        return false;
+    (void)AdbcStatementCancel(&cursor->statement, NULL);
+    return true;
 }
 
 void cursor_close(Cursor **cursor)
 {
     if (*cursor)
-        stop(*cursor);
+        stop(*cursor, abandon(*cursor));
     *cursor = NULL;
 }
 
@@ -229,7 +301,8 @@ Error *query_rows_after(Connection *connection, const Sql *sql, size_t skipped, 
 {
     JsonDoc *doc = connection->call->doc;
     AUTO(cursor_close) Cursor *cursor = NULL;
-    TRY(cursor_open(connection, sql, &cursor));
+    TRY(open_for_rows(connection, sql, most_rows == SIZE_MAX ? most_rows : skipped + most_rows + 1,
+                      &cursor));
     *out = (QueryResult){.columns = cursor->columns, .rows = json_array(doc)};
     for (;;) {
         const struct ArrowArrayView *batch = NULL;

@@ -56,7 +56,8 @@ Json *result_objects(JsonDoc *doc, const QueryResult *result);
 typedef struct Cursor Cursor;
 MUST_USE Error *cursor_open(Connection *connection, const Sql *sql, Cursor **out);
 const TableColumns *cursor_columns(const Cursor *cursor);
-/* NULL after the last. A batch has `length` rows and a child per column, until the next call. */
+/* NULL after the last. A batch has `length` rows, until the next call. Only an engine with the
+ * `local_` phrases is sure to give it a child per column. */
 MUST_USE Error *cursor_next(Cursor *cursor, const struct ArrowArrayView **batch);
 /* A cell of the present batch. */
 NEVER_NULL Json *cursor_value(const Cursor *cursor, JsonDoc *doc, size_t column, int64_t row);

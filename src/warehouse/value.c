@@ -19,10 +19,10 @@ static Extension extension_of(Arena *arena, const struct ArrowSchemaView *view)
     static const struct {
         const char *name;
         Extension extension;
-    } KNOWN[] = {{"arrow.bool8", EXTENSION_BOOL8}, {"arrow.uuid", EXTENSION_UUID},
-                 {"hugeint", EXTENSION_INT128},    {"uhugeint", EXTENSION_UINT128},
-                 {"bignum", EXTENSION_BIGNUM},     {"bit", EXTENSION_BITS},
-                 {"time_tz", EXTENSION_ZONED_TIME}};
+    } KNOWN[] = {{"arrow.bool8", EXTENSION_BOOL8},  {"arrow.uuid", EXTENSION_UUID},
+                 {"hugeint", EXTENSION_INT128},     {"uhugeint", EXTENSION_UINT128},
+                 {"bignum", EXTENSION_BIGNUM},      {"bit", EXTENSION_BITS},
+                 {"time_tz", EXTENSION_ZONED_TIME}, {"numeric", EXTENSION_DECIMAL_TEXT}};
     if (!view->extension_name.data)
         return EXTENSION_NONE;
     const char *name =
@@ -61,10 +61,11 @@ ValueType *value_types(Arena *arena, const struct ArrowSchema *schema)
 TypeKind value_kind(const ValueType *type)
 {
     static const TypeKind OF_EXTENSION[] = {
-        [EXTENSION_BOOL8] = TYPE_BOOLEAN,  [EXTENSION_UUID] = TYPE_OTHER,
-        [EXTENSION_INT128] = TYPE_INTEGER, [EXTENSION_UINT128] = TYPE_INTEGER,
-        [EXTENSION_BIGNUM] = TYPE_INTEGER, [EXTENSION_BITS] = TYPE_OTHER,
-        [EXTENSION_ZONED_TIME] = TYPE_TIME};
+        [EXTENSION_BOOL8] = TYPE_BOOLEAN,        [EXTENSION_UUID] = TYPE_OTHER,
+        [EXTENSION_INT128] = TYPE_INTEGER,       [EXTENSION_UINT128] = TYPE_INTEGER,
+        [EXTENSION_BIGNUM] = TYPE_INTEGER,       [EXTENSION_BITS] = TYPE_OTHER,
+        [EXTENSION_ZONED_TIME] = TYPE_TIME,      [EXTENSION_DECIMAL_TEXT] = TYPE_DECIMAL,
+        [EXTENSION_WHOLE_DECIMAL] = TYPE_INTEGER};
     if (type->extension)
         return OF_EXTENSION[type->extension];
     if (type->dictionary)
@@ -157,6 +158,16 @@ static Json *bits_json(JsonDoc *doc, const uint8_t *bytes, size_t length)
     return json_string(doc, buf_text(&text));
 }
 
+static Json *decimal_text_json(JsonDoc *doc, const char *text)
+{
+    static const char *const SPECIAL[][2] = {
+        {"nan", "NaN"}, {"inf", "Infinity"}, {"-inf", "-Infinity"}};
+    for (size_t i = 0; i < COUNT_OF(SPECIAL); i++)
+        if (text_is(text, SPECIAL[i][0]))
+            text = SPECIAL[i][1];
+    return json_string(doc, text);
+}
+
 static Json *bytes_json(JsonDoc *doc, Extension extension, struct ArrowBufferView view)
 {
     enum { BIGNUM_HEADER = 3 }; /* its top bit is set unless the number is negative */
@@ -168,6 +179,8 @@ static Json *bytes_json(JsonDoc *doc, Extension extension, struct ArrowBufferVie
     if (extension == EXTENSION_BIGNUM)
         return big_integer_json(doc, bytes + BIGNUM_HEADER, length - BIGNUM_HEADER,
                                 !(bytes[0] >> 7), 0);
+    if (extension == EXTENSION_DECIMAL_TEXT)
+        return decimal_text_json(doc, arena_strndup(arena, view.data.as_char, length));
     if (extension == EXTENSION_BITS)
         return bits_json(doc, bytes, length);
     const char *hex = hex_encode(arena, bytes, length);
@@ -292,6 +305,8 @@ Json *value_json(JsonDoc *doc, const ValueType *type, const struct ArrowArrayVie
     if (type->dictionary)
         return value_json(doc, type->dictionary, array->dictionary,
                           ArrowArrayViewGetIntUnsafe(array, index));
+    if (type->extension == EXTENSION_WHOLE_DECIMAL)
+        return digits_json(doc, yyjson_mut_get_str(decimal_json(doc, &type->arrow, array, index)));
     TypeKind kind = value_kind(type);
     if (kind == TYPE_BINARY || (type->extension && kind != TYPE_BOOLEAN && kind != TYPE_TIME))
         return bytes_json(doc, type->extension, ArrowArrayViewGetBytesUnsafe(array, index));

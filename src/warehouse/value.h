@@ -13,6 +13,8 @@ typedef enum {
     EXTENSION_BIGNUM,
     EXTENSION_BITS,
     EXTENSION_ZONED_TIME,
+    EXTENSION_DECIMAL_TEXT,
+    EXTENSION_WHOLE_DECIMAL,
 } Extension;
 
 /* A schema, parsed once. It points into that schema. */

@@ -110,8 +110,12 @@ static void write_count(Buf *out, const ValueType *type, int64_t count)
 {
     enum ArrowType arrow = type->arrow.type;
     int64_t infinity = arrow == NANOARROW_TYPE_DATE32 ? INT32_MAX : INT64_MAX;
-    if (count >= infinity || count <= -infinity)
-        buf_puts(out, count > 0 ? "infinity" : "-infinity");
+    /* PostgreSQL's driver moves its infinities from the year 2000 to 1970, which wraps them. */
+    int64_t shift = arrow == NANOARROW_TYPE_DATE32 ? 10957 : INT64_C(10957) * DAY * 1000000;
+    if (count >= infinity || count == shift - infinity - 2)
+        buf_puts(out, "infinity");
+    else if (count <= -infinity || count == shift - infinity - 1)
+        buf_puts(out, "-infinity");
     else if (arrow == NANOARROW_TYPE_DATE32)
         write_date(out, count * DAY);
     else if (arrow == NANOARROW_TYPE_DATE64)

@@ -122,6 +122,7 @@ static const struct Shape {
     Quantity quantity;
 } SHAPES[] = {
     {"column column_A column_B order_by other_column other_table_name type_ table schema catalog "
+     "namespace "
      "path pattern batch",
      is_name, "a name"},
     {"regex like_pattern strftime_format row_condition unexpected_rows_query query target_query "

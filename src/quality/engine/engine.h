@@ -37,6 +37,7 @@ typedef struct {
     Relation relation;            /* of a table */
     const char *path, *format;    /* of a file */
     TableColumns columns;
+    const Json *tags; /* as catalog_tags gives them */
 } TargetInfo;
 
 /* Connects, and holds the connection until it is closed. A missing table or file is ERR_NOT_FOUND;

@@ -21,6 +21,12 @@ bool kind_is_moment(TypeKind kind)
 
 Field field_without_nan(Target *target, Field field)
 {
+    const char *name = field.kind == TYPE_TEXT      ? "exact_text"
+                       : field.kind == TYPE_DECIMAL ? "exact_decimal"
+                                                    : NULL;
+    const Sql *exact =
+        name ? PHRASE(target->call->arena, target->connection, name, field.value) : NULL;
+    field.value = exact ? exact : field.value;
     if (field.kind == TYPE_FLOAT && !field.scale)
         field.value = PHRASE(target->call->arena, target->connection, "without_nan", field.value);
     return field;

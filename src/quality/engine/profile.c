@@ -57,8 +57,13 @@ static Json *column_figures(Scan *scan, const Field *field)
              number_or_null(doc, cell_number(missing) / cell_number(scan_rows(scan))));
     json_put(doc, column, "distinct_count",
              json_copy(doc, measure(scan, "count(DISTINCT {})", value)));
-    json_put(doc, column, "min_value", json_copy(doc, measure(scan, "min({})", value)));
-    json_put(doc, column, "max_value", json_copy(doc, measure(scan, "max({})", value)));
+    bool is_truth = field->kind == TYPE_BOOLEAN; /* PostgreSQL has no least of those */
+    json_put(doc, column, "min_value",
+             json_copy(
+                 doc, measure(scan, is_truth ? "min(CAST({} AS INTEGER)) = 1" : "min({})", value)));
+    json_put(doc, column, "max_value",
+             json_copy(
+                 doc, measure(scan, is_truth ? "max(CAST({} AS INTEGER)) = 1" : "max({})", value)));
     json_put_array(doc, column, "top_values");
     return column;
 }

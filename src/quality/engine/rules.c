@@ -47,7 +47,8 @@ Error *rule_in_set(Trial *trial, const Sql **expected)
 
 static const Sql *match_regex(Trial *trial, const Sql *text, const char *pattern)
 {
-    return SAY(trial, "regex", text, sql_string(trial->arena, pattern));
+    return SAY(trial, "regex", text,
+               regex_literal(trial->arena, trial->target->connection, pattern));
 }
 
 static const Sql *match_like(Trial *trial, const Sql *text, const char *pattern)

@@ -1,6 +1,7 @@
 /* Tables and views, by their own names or by those of dbt's nodes. */
 #include "artifacts/snapshot.h"
 #include "base/file.h"
+#include "base/first.h"
 #include "base/text.h"
 #include "project/render.h"
 #include "quality/engine/source.h"
@@ -44,6 +45,7 @@ static Error *from_catalog(Target *target, Relation wanted, Source *out, TargetI
     for (size_t i = 0; i < table.columns.count; i++)
         source_add(arena, out, table.columns.items[i]);
     info->relation = table.relation;
+    info->tags = catalog_tags(target->connection, table.relation);
     info->name = relation_label(arena, table.relation);
     return NULL;
 }
@@ -104,7 +106,8 @@ Error *table_find(Target *target, const Json *spec, Source *out, TargetInfo *inf
 {
     Arena *arena = target->call->arena;
     const char *name = json_str(spec, "table");
-    Relation wanted = {json_str(spec, "catalog"), json_str(spec, "schema"), name};
+    Relation wanted = {json_str(spec, "catalog"),
+                       FIRST_OF(json_str(spec, "schema"), json_str(spec, "namespace")), name};
     info->namespace = origin_namespace(target->call, &target->origin);
     if (wanted.database || wanted.schema)
         return from_catalog(target, wanted, out, info);

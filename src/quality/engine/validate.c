@@ -65,7 +65,8 @@ Error *target_check(Arena *arena, const Origin *origin, const Json *spec)
     if (json_get(spec, "path") || json_get(spec, "pattern") || origin->file_root)
         TRY(validate_file(arena, origin, spec));
     else
-        TRY(arguments_check(arena, "a table target", spec, "table schema? catalog? sampling?"));
+        TRY(arguments_check(arena, "a table target", spec,
+                            "table schema? namespace? catalog? sampling?"));
     return json_get(spec, "sampling") ? validate_sampling(arena, json_get(spec, "sampling")) : NULL;
 }
 

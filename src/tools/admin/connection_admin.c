@@ -151,8 +151,7 @@ Error *tool_create_connection(Call *call, Json **out)
                                       sealed, credential.variable)));
     TRY(record_change(call, "connection.create", *out));
     Origin origin;
-    if (type->reach != REACHES_PIPELINES &&
-        (origin_from(call, *out, &origin) || !origin_is_readable(&origin)))
+    if (type->reach != REACHES_PIPELINES && origin_from(call, *out, &origin))
         call_note(call, "This plumbline cannot read %s, so checks on it give errors.", type->name);
     return txn_commit(&txn);
 }

@@ -93,6 +93,7 @@ static Error *read_data(Request *request)
     request->info = target_info(target);
     TRY(masking_of_table(call, FIRST_OF(request->info->unique_id, request->info->name),
                          &request->masking));
+    masking_add_tags(call->doc, &request->masking, request->info->tags);
     Json *definitions = arg(call, "checks"), *suggested = NULL;
     if (!yyjson_mut_arr_size(definitions)) {
         TRY(suggest(request, target, &suggested));

@@ -40,3 +40,12 @@ median(CAST({0} AS DOUBLE))
 
 -- rounded:
 round({0}, {1})
+
+-- tables:
+SELECT database_name, schema_name, table_name, false, database_name = current_database()
+FROM duckdb_tables() UNION ALL
+SELECT database_name, schema_name, view_name, true, database_name = current_database()
+FROM duckdb_views() WHERE NOT internal
+
+-- query_columns:
+SELECT column_name, column_type, "null" AS is_nullable FROM (DESCRIBE FROM {0})

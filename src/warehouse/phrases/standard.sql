@@ -5,6 +5,8 @@
 --   random_rows  {1} rows of {0}, the same each time for the seed {2}
 --   local_key    the integer {0} in 64 bits, where fetching a column costs less than grouping it
 --   local_hash   likewise, a 64-bit hash of the values {0}
+--   exact_text   the text {0}, compared by its bytes where the engine would follow a locale
+--   exact_decimal  the decimal {0}, or NULL if it is NaN
 
 -- count_if: the rows where {0} is true; 0 if there are none
 count(CASE WHEN {0} THEN 1 END)

@@ -1,0 +1,56 @@
+-- PostgreSQL's departures from standard.sql, which describes each phrase.
+
+-- count_if:
+count(*) FILTER (WHERE {0})
+
+-- exact_text:
+({0} COLLATE "C")
+
+-- exact_decimal:
+nullif({0}, 'NaN')
+
+-- regex:
+({0} ~ {1})
+
+-- is_json: IS JSON needs version 16. Scalars become marks, and so does each list or object of marks
+(WITH RECURSIVE reduced(rest) AS (
+SELECT regexp_replace(regexp_replace(regexp_replace({0} COLLATE "C",
+E'"([^"\\\\\\u0001-\\u001f]|\\\\["\\\\/bfnrt]|\\\\u[0-9a-fA-F]{4,4})*"', chr(1), 'g'),
+'true|false|null|-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][+-]?[0-9]+)?', chr(2), 'g'),
+E'[ \t\n\r]', '', 'g') WHERE {0} !~ E'[\x01\x02]'
+UNION SELECT regexp_replace(rest,
+E'[[]([\x01\x02](,[\x01\x02])*)?[]]|[{](\x01:[\x01\x02](,\x01:[\x01\x02])*)?[}]', chr(2), 'g')
+FROM reduced) SELECT count(*) > 0 FROM reduced WHERE rest IN (chr(1), chr(2)))
+
+-- parse_timestamp: a plain cast drops an offset, and takes 01/02/24 and the word now
+(CASE WHEN {0} ~ '^[0-9]{4,4}.*:.*[+-][0-9][0-9](:?[0-9][0-9])?$'
+THEN CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'
+ELSE CAST(CASE WHEN {0} ~ '^ *[0-9]{4,4}' THEN {0} ELSE 'no ' || {0} END AS TIMESTAMP) END)
+
+-- try_parse_timestamp: a day that its month lacks is an error even so
+(CASE WHEN {0} ~ ('^ *[0-9]{4,4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ]([01][0-9]|2[0-3]):'
+|| '[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?( ?(Z|UTC|[+-][01][0-9](:?[0-5][0-9])?))?)? *$') THEN
+CASE WHEN {0} ~ ':.*[+-]' THEN CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'
+ELSE CAST({0} AS TIMESTAMP) END END)
+
+-- mean:
+CAST(avg({0}) AS DOUBLE PRECISION)
+
+-- deviation:
+CAST(stddev_samp({0}) AS DOUBLE PRECISION)
+
+-- random_rows: equal rows are drawn together
+(SELECT * FROM {0} AS plumbline_row
+ORDER BY hashtextextended(CAST(plumbline_row AS TEXT), {2}) LIMIT {1})
+
+-- tables:
+SELECT current_database(), nspname, relname AS table_name, relkind IN ('v', 'm'), true
+FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't'
+AND nspname NOT IN ('pg_catalog', 'information_schema')
+
+-- table_columns:
+SELECT attname, format_type(atttypid, atttypmod), CASE WHEN attnotnull THEN 'NO' END AS is_nullable
+FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class c ON c.oid = attrelid
+JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+WHERE nspname = {1} AND relname = {2} AND attnum > 0 AND NOT attisdropped ORDER BY attnum

@@ -1,0 +1,46 @@
+-- Snowflake's departures from standard.sql, which describes each phrase.
+
+-- composed: Snowflake cannot normalise
+{0}
+
+-- length:
+length({0})
+
+-- regex: regexp_like must match the whole text
+(regexp_substr({0}, {1}) IS NOT NULL)
+
+-- is_json:
+(try_parse_json({0}) IS NOT NULL)
+
+-- timestamp:
+CAST({0} AS TIMESTAMP_NTZ)
+
+-- zoned_timestamp:
+CAST({0} AS TIMESTAMP_TZ)
+
+-- parse_timestamp: a plain cast drops an offset, and takes 01/02/2024 and a count of seconds
+(CASE WHEN regexp_substr({0}, '^[0-9]{4,4}-.*:.*[+-][0-9][0-9](:?[0-9][0-9])?$') IS NOT NULL
+THEN CAST(convert_timezone('UTC', CAST({0} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)
+ELSE CAST(CASE WHEN regexp_substr({0}, '^ *[0-9]{4,4}-') IS NOT NULL THEN {0} ELSE '?' || {0} END
+AS TIMESTAMP_NTZ) END)
+
+-- try_parse_timestamp:
+(CASE WHEN regexp_substr({0}, '^[0-9]{4,4}-.*:.*[+-][0-9][0-9](:?[0-9][0-9])?$') IS NOT NULL
+THEN CAST(convert_timezone('UTC', TRY_CAST({0} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)
+WHEN regexp_substr({0}, '^ *[0-9]{4,4}-') IS NOT NULL THEN TRY_CAST({0} AS TIMESTAMP_NTZ) END)
+
+-- mean: the mean of decimals would be cut to six more places
+avg(CAST({0} AS DOUBLE))
+
+-- median:
+median(CAST({0} AS DOUBLE))
+
+-- rounded:
+round({0}, {1})
+
+-- random_rows: equal rows are drawn together
+(SELECT * FROM {0} AS t ORDER BY hash(hash(*), {2}) LIMIT {1})
+
+-- column_tags:
+SELECT column_name, tag_value FROM TABLE({0}.tag_references_all_columns({3}, 'table'))
+WHERE upper(tag_name) = 'DATAQ_CLASSIFICATION'

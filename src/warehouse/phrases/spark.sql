@@ -1,0 +1,47 @@
+-- Spark's departures from standard.sql, which describes each phrase.
+
+-- text:
+CAST({0} AS STRING)
+
+-- real:
+CAST({0} AS DOUBLE)
+
+-- without_nan:
+nanvl({0}, NULL)
+
+-- composed: Spark cannot normalise
+{0}
+
+-- is_json:
+(try_parse_json({0}) IS NOT NULL)
+
+-- timestamp:
+CAST({0} AS TIMESTAMP_NTZ)
+
+-- zoned_timestamp:
+CAST({0} AS TIMESTAMP)
+
+-- parse_timestamp: outside ANSI mode a cast that fails gives NULL
+(CASE WHEN {0} IS NULL THEN NULL
+WHEN NOT regexp_like({0}, '^ *[0-9]{4,4}-') OR try_cast({0} AS TIMESTAMP) IS NULL
+THEN raise_error('conversion to a timestamp failed')
+WHEN regexp_like({0}, ':.*([+-][0-9][0-9](:?[0-9][0-9])?|Z)$')
+THEN timestampadd(MICROSECOND, unix_micros(CAST({0} AS TIMESTAMP)), TIMESTAMP_NTZ '1970-01-01')
+ELSE CAST({0} AS TIMESTAMP_NTZ) END)
+
+-- try_parse_timestamp:
+(CASE WHEN regexp_like({0}, '^ *[0-9]{4,4}-.*:.*([+-][0-9][0-9](:?[0-9][0-9])?|Z)$')
+THEN timestampadd(MICROSECOND, unix_micros(try_cast({0} AS TIMESTAMP)), TIMESTAMP_NTZ '1970-01-01')
+WHEN regexp_like({0}, '^ *[0-9]{4,4}-') THEN try_cast({0} AS TIMESTAMP_NTZ) END)
+
+-- mean: the mean of decimals would be cut to four more places
+avg(CAST({0} AS DOUBLE))
+
+-- rounded:
+round({0}, {1})
+
+-- random_rows: equal rows are drawn together
+(SELECT * FROM {0} AS t ORDER BY xxhash64({2}, to_json(struct(*))) LIMIT {1})
+
+-- query_columns:
+DESCRIBE QUERY SELECT * FROM {0}
