@@ -16,8 +16,9 @@ void resources_watch(void (*changed)(const char *user_id, const char *uri_prefix
 
 void resources_changed_for(const char *user_id, const char *uri_prefix)
 {
-    if (watcher)
-        watcher(user_id, uri_prefix);
+    void (*changed)(const char *, const char *) = watcher; /* GCC's call would read it plainly */
+    if (changed)
+        changed(user_id, uri_prefix);
 }
 
 void resources_changed(const char *uri_prefix)

@@ -1,5 +1,8 @@
 """What one caller of a shared server can read, change and hear."""
 
+import random
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from artifacts.samples import models, write_root
@@ -63,3 +66,44 @@ def test_a_key_that_may_not_read_learns_no_names(key, new_key, serve, mcp_at, bu
             assert ("stg_orders" in mcp.legacy("completion/complete", asked).text) == reads
         subscribed = mcp.legacy("resources/subscribe", {"uri": STATUS}, mcp.session())
         assert ("result" in subscribed.json()) == reads
+
+
+def test_streams_sessions_and_roots_change_all_at_once(server, key, new_key, mcp_at):
+    clients = [mcp_at(server, token) for token in (key, new_key("viewer"))]
+    sessions = [mcp.session() for mcp in clients]
+    listen = {"notifications": {"resourceSubscriptions": [STATUS]}}
+
+    def act(seed):
+        chance = random.Random(seed)
+        who, step = chance.randrange(2), chance.randrange(8)
+        mcp, session = clients[who], sessions[who]
+        own = mcp.headers({"Mcp-Session-Id": session})
+        if step < 2:
+            modern = mcp.modern_request("subscriptions/listen", listen)
+            opening = {"method": "POST"} | modern if step else {"method": "GET", "headers": own}
+            with server.http.stream(url="/mcp", **opening) as stream:
+                assert stream.status_code in (200, 404)
+        elif step == 2:
+            mcp.legacy("resources/subscribe", {"uri": STATUS}, session)
+        elif step == 3 and chance.random() < 0.2:
+            sessions[who] = mcp.session()
+            server.http.delete("/mcp", headers=own)
+        elif step == 3:
+            server.call("dbt_tools_clear_cached_targets", mcp.key)
+        elif step < 6:
+            root = {"target": chance.choice(["first", "open/night"])}
+            call = {
+                "name": "dbt_tools_set_target",
+                "arguments": root,
+                "_meta": {"progressToken": 1},
+            }
+            mcp.legacy("tools/call", call, session, seed)
+        else:
+            found = server.call(
+                "dbt_tools_search_resources", mcp.key, target="first", query="frist"
+            )
+            assert found["results"][0]["name"] == "first"
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(act, range(600)))
+    assert server.close() == 0

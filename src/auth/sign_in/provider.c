@@ -15,7 +15,7 @@
 
 static const double CLOCK_SKEW = 60, KEYS_LIFETIME = 86400, REFETCH_GAP = 5;
 
-/* What the provider last published. One thread fetches, while others go on with the old copy. */
+/* What the provider last published. Only those who need a newer copy wait for a fetch. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, fetch_mutex = PTHREAD_MUTEX_INITIALIZER;
 static Arena memory;
 static const char *discovery_text, *keys_text;
