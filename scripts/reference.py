@@ -67,7 +67,7 @@ def settings_page() -> str:
         for entry in declarations.settings().values()
     ]
     rule = (
-        "A flag beats its variables, and the first of those the second. A blank variable is unset.\n"
+        "A flag beats its variables; of two, the first wins. A blank variable is unset.\n"
         "Lists are separated by commas.\n"
     )
     listing = table(["Flag", "Variable", "Default", "Meaning"], rows)
