@@ -84,7 +84,8 @@ DbtVerdictList dbt_test_verdicts(Call *call, const Snapshot *snapshot)
 {
     DbtVerdictList list = {0};
     Map by_subject = {0};
-    for (size_t i = 0; snapshot->executed && i < snapshot->results.count; i++) {
+    bool saw_the_data = snapshot->executed && !snapshot->lacks_data;
+    for (size_t i = 0; saw_the_data && i < snapshot->results.count; i++) {
         const NodeResult *outcome = &snapshot->results.items[i];
         if (!outcome->node || !node_is_test(outcome->node))
             continue;
