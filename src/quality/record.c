@@ -29,7 +29,7 @@ Error *run_open(Call *call, const char *suite_id, const char *triggered_by, cons
 
 Error *run_record_result(Call *call, const char *run_id, const Check *check)
 {
-    return store_exec_with(
+    return store_note_with(
         call, check->result,
         "INSERT INTO result (run_seq, check_seq, version_no, status, metric_value, observed_value,"
         "  expected_value, sample_failures, sampling, duration_ms)"

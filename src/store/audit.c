@@ -18,11 +18,12 @@ static const char *state_text(Call *call, const Json *state)
                : arena_printf(call->arena, "{\"truncated\":true,\"bytes\":%zu}", length);
 }
 
+/* The event of a change is inside that change's transaction, which does wait for the disk. */
 static Error *append(Call *call, const char *class, const char *action, const char *entity_id,
                      const char *before, const char *after)
 {
     const Caller *caller = call->caller;
-    return store_exec(call,
+    return store_note(call,
                       "INSERT INTO audit_event (id, occurred_at, action_class, action, entity_type,"
                       "  entity_id, actor_user_id, actor_kind, actor_label, before, after)"
                       " VALUES (uuid(), @now, $1, $2, substr($2, 1, instr($2, '.') - 1), $3, @user,"

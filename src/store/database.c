@@ -72,7 +72,7 @@ static Error *connect_to_store(Arena *arena, sqlite3 **handle)
     sqlite3_create_function(*handle, "process_alive", 1, SQLITE_UTF8, NULL, sql_process_alive, NULL,
                             NULL);
     TRY(database_script(arena, *handle,
-                        "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+                        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
                         "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
                         "PRAGMA journal_size_limit = 16777216"));
     return database_migrate(arena, *handle);

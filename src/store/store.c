@@ -126,6 +126,18 @@ Error *store_query(Call *call, Json **rows, StoreStatement statement)
     return NULL;
 }
 
+Error *store_query_note(Call *call, StoreStatement statement)
+{
+    Database *database = NULL;
+    TRY(database_get(call->arena, &database));
+    if (!sqlite3_get_autocommit(database->handle))
+        return store_query(call, NULL, statement);
+    TRY(database_script(call->arena, database->handle, "PRAGMA synchronous = NORMAL"));
+    Error *error = store_query(call, NULL, statement);
+    TRY(database_script(call->arena, database->handle, "PRAGMA synchronous = FULL"));
+    return error;
+}
+
 Error *store_query_row(Call *call, Json **row, StoreStatement statement)
 {
     Json *rows = NULL;

@@ -17,6 +17,9 @@
 
 /* Runs a statement for its effect. */
 #define store_exec(call, ...) store_exec_with(call, NULL, __VA_ARGS__)
+/* The same for progress, or a trace that reading leaves. Outside a transaction it does not wait for
+ * the disk, so a power cut may lose it. */
+#define store_note(call, ...) store_note_with(call, NULL, __VA_ARGS__)
 /* The first row as an object, or NULL if there is none. */
 #define store_row(call, out, ...) store_row_with(call, out, NULL, __VA_ARGS__)
 /* An array of objects. */
@@ -26,6 +29,8 @@
 
 #define store_exec_with(call, fields, ...)                                                         \
     store_query(call, NULL, STORE_STATEMENT(fields, __VA_ARGS__))
+#define store_note_with(call, fields, ...)                                                         \
+    store_query_note(call, STORE_STATEMENT(fields, __VA_ARGS__))
 #define store_rows_with(call, out, fields, ...)                                                    \
     store_query(call, out, STORE_STATEMENT(fields, __VA_ARGS__))
 #define store_row_with(call, out, fields, ...)                                                     \
@@ -41,6 +46,7 @@ typedef struct {
                       COUNT_OF(((const char *[]){__VA_ARGS__}))})
 
 MUST_USE Error *store_query(Call *call, Json **rows, StoreStatement statement);
+MUST_USE Error *store_query_note(Call *call, StoreStatement statement);
 MUST_USE Error *store_query_row(Call *call, Json **row, StoreStatement statement);
 MUST_USE Error *store_query_int(Call *call, int64_t *number, StoreStatement statement);
 /* The rows that this thread's last INSERT, UPDATE or DELETE changed. */
