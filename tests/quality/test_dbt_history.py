@@ -11,7 +11,7 @@ from quality.workbench import await_status, not_null
 pytestmark = pytest.mark.slow
 
 
-def rewrite_results(shop, statuses, target=None):
+def rewrite_results(shop, statuses, target=None, empty=False):
     """As if dbt had just run the tests whose ids hold those names, and no others."""
     path = shop / "target/run_results.json"
     results = json.loads(path.read_text())
@@ -22,7 +22,7 @@ def rewrite_results(shop, statuses, target=None):
         for node in nodes
         if f".{name}." in node
     ]
-    results["args"] |= {"which": "test", "target": target}
+    results["args"] |= {"which": "test", "target": target, "empty": empty}
     now = datetime.now(timezone.utc).isoformat()
     results["metadata"] |= {"invocation_id": str(uuid.uuid4()), "generated_at": now}
     path.write_text(json.dumps(results))
@@ -41,6 +41,15 @@ def test_a_built_project_has_assets_lineage_and_history_with_nothing_set_up(conn
     upstream = {a["name"].split(".")[-1]: a["depth"] for a in orders["lineage"]["upstream"]}
     assert upstream == {"stg_orders": 1, "stg_payments": 1, "raw_orders": 2, "raw_payments": 2}
     assert orders["lineage"]["edges_total"] == 6 and orders["lineage"]["qualified_by"] == []
+    names = {a["id"]: a["name"] for a in client.call("list_assets")["assets"]}
+    columns = {
+        (names[edge["source"]].split(".")[-1], names[edge["target"]].split(".")[-1]): edge[
+            "columns"
+        ]
+        for edge in orders["lineage"]["edges"]
+    }
+    assert ["amount", "amount"] in columns["stg_payments", "orders"]
+    assert columns["raw_orders", "stg_orders"] is None
     runs = client.call("list_runs")["total"]
     (built_shop / "target/run_results.json").touch()
     assert client.call("list_runs")["total"] == runs > 0
@@ -67,6 +76,8 @@ def test_dbt_results_open_and_resolve_incidents_whoever_ran_them(connect, built_
     rewrite_results(built_shop, {"unique_orders_order_id": "pass"})
     assert asset_named(client, "orders")["worst_severity"] == "fail"
     rewrite_results(built_shop, {"not_null_orders_amount": "pass"}, target="elsewhere")
+    assert client.call("list_incidents", status="open")["total"] == 1
+    rewrite_results(built_shop, {"not_null_orders_amount": "pass"}, empty=True)
     assert client.call("list_incidents", status="open")["total"] == 1
     rewrite_results(built_shop, {"not_null_orders_amount": "pass"})
     assert client.call("list_incidents", status="open")["total"] == 0

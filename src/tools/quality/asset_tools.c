@@ -1,4 +1,7 @@
+#include "analysis/column_pairs.h"
+#include "base/text.h"
 #include "quality/assets.h"
+#include "quality/connections.h"
 #include "quality/dbt_history.h"
 #include "quality/lineage.h"
 #include "registry/handler.h"
@@ -13,6 +16,31 @@ Error *tool_list_assets(Call *call, Json **out)
     TRY(assets_page(call, &assets, &total));
     *out = json_object(call->doc);
     list_put(call, *out, "assets", assets, total);
+    return NULL;
+}
+
+/* Only the asset's own edges get theirs, or a deep lineage would fill the page with them. */
+static Error *put_edge_columns(Call *call, const char *asset_id, Json *edges)
+{
+    const ProjectIndex *index = NULL;
+    Lineage *lineage = NULL;
+    EACH_ITEM (edge, edges) {
+        Json *ends = NULL, *pairs = NULL;
+        if (!text_is(json_str(edge, "source"), asset_id) &&
+            !text_is(json_str(edge, "target"), asset_id))
+            break;
+        TRY(store_row_with(call, &ends, edge,
+                           "SELECT up.dbt_id AS up, down.dbt_id AS down FROM lineage_edge e"
+                           " JOIN asset up ON up.id = upstream_id"
+                           " JOIN asset down ON down.id = downstream_id"
+                           " WHERE upstream_id = $source AND downstream_id = $target"
+                           "  AND e.connection_id = '" LOCAL_CONNECTION_ID "'"));
+        if (!ends || (!lineage && project_index(call->arena, &index)))
+            continue;
+        lineage = lineage ? lineage : lineage_of_project(call, index, false);
+        TRY(column_pairs(call, lineage, json_str(ends, "up"), json_str(ends, "down"), &pairs));
+        json_set(call->doc, edge, "columns", pairs);
+    }
     return NULL;
 }
 
@@ -45,6 +73,7 @@ Error *tool_get_asset(Call *call, Json **out)
     TRY(asset_scorecard(call, id, &scorecard));
     TRY(asset_suites(call, id, &suites));
     TRY(asset_lineage(call, id, &lineage));
+    TRY(put_edge_columns(call, id, json_get(lineage, "edges")));
     page_lineage(call, lineage);
     *out = json_object(call->doc);
     json_put(call->doc, *out, "summary", summary);
