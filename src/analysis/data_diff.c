@@ -215,7 +215,8 @@ static void mask_examples(const Differ *differ, Json *totals, Json *examples)
                 json_add(values, json_copy(doc, cell));
             }
         Masking masking = differ->diff->masking;
-        if (count_at(totals, TOTALS + i) || has_name(&differ->diff->suspects, name))
+        if (differ->pairs.items[i].is_key || count_at(totals, TOTALS + i) ||
+            has_name(&differ->diff->suspects, name))
             masking.tested = name;
         if (!mask_shows(differ->arena, &masking, name, values))
             for (size_t j = 0; j < cells.count; j++)

@@ -5,6 +5,7 @@
 #include "dbt/output.h"
 #include "project/warehouse.h"
 #include "quality/mask.h"
+#include "quality/provenance.h"
 
 enum { MOST_TESTS = 10, MOST_ROWS = 5, CELL_LIMIT = 200, BUDGET_SECONDS = 15 };
 
@@ -17,6 +18,13 @@ static void restore_tested_name(const DbtNode *test, TableColumns *columns)
             text_is_nocase(name, "from_field"))
             columns->items[i].name = test->column_name;
     }
+}
+
+/* Any other test may rename or wrap whatever it reads. */
+static bool is_built_in(const DbtNode *test)
+{
+    return text_is(test->test_name, "not_null") || text_is(test->test_name, "unique") ||
+           text_is(test->test_name, "accepted_values") || text_is(test->test_name, "relationships");
 }
 
 /* The rows may hold cells of any table that the test reads. */
@@ -68,6 +76,13 @@ static Error *read_rows(Call *call, Connection *connection, const Snapshot *snap
     restore_tested_name(test, &result.columns);
     *rows = result_objects(call->doc, &result);
     TRY(mask_by_each_parent(call, connection, snapshot, test, *rows));
+    if (!is_built_in(test)) {
+        TracedQuery traced = {connection, snapshot->adapter_type, compiled, &result.columns};
+        Masking masking = {.tested = test->column_name,
+                           .call = call,
+                           .provenance = provenance_of_query(call->doc, &traced)};
+        mask_rows(call->doc, &masking, *rows);
+    }
     shorten_cells(call, *rows);
     return NULL;
 }

@@ -8,6 +8,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "quality/classify.h"
+#include "quality/provenance.h"
 #include "warehouse/catalog.h"
 
 /* One masking of one result, and what it has found so far. */
@@ -16,6 +17,7 @@ typedef struct {
     Arena *arena;
     Masking masking;
     Strings masked;
+    Map tables; /* the maskings of the others that a provenance names */
     bool hid, showed;
 } Pass;
 
@@ -72,10 +74,46 @@ static void redact(Json *value)
         yyjson_mut_set_str(value, REDACTED);
 }
 
+/* The keys of a map are data too, so a cell goes whole. */
+static void redact_cell(Json *cell)
+{
+    yyjson_mut_set_str(cell, REDACTED);
+}
+
+/* NULL if its rules cannot be read. */
+static const Masking *masking_of_origin(Pass *pass, const char *table)
+{
+    if (!table)
+        return &pass->masking;
+    Masking *masking = map_get(&pass->tables, table);
+    if (masking)
+        return masking;
+    masking = NEW(pass->arena, Masking);
+    if (!pass->masking.call || masking_of_table(pass->masking.call, table, masking))
+        return NULL;
+    masking->tested = pass->masking.tested;
+    map_put(pass->arena, &pass->tables, table, masking);
+    return masking;
+}
+
+static bool origins_show(Pass *pass, const char *column, const Json *values)
+{
+    const Json *origins = json_get(pass->masking.provenance, column);
+    EACH_ITEM (origin, origins) {
+        const char *name = json_str(origin, "column");
+        const Masking *masking = masking_of_origin(pass, json_str(origin, "table"));
+        if (!masking || !mask_shows(pass->arena, masking, name, values) ||
+            is_declared_sensitive(&(Masking){.tags = json_get(origin, "tags")}, name))
+            return false;
+    }
+    return origins != NULL;
+}
+
 /* Decides for a column's values, and notes the decision. */
 static bool shows(Pass *pass, const char *column, const Json *values)
 {
-    bool shown = mask_shows(pass->arena, &pass->masking, column, values);
+    bool shown = mask_shows(pass->arena, &pass->masking, column, values) &&
+                 (!pass->masking.provenance || origins_show(pass, column, values));
     pass->showed |= shown;
     pass->hid |= !shown;
     if (!shown && column && !strings_have(&pass->masked, column))
@@ -101,6 +139,17 @@ static const char *without_side(Arena *arena, const char *name)
     return sided ? arena_strndup(arena, name, strlen(name) - 4) : name;
 }
 
+/* A PIVOT makes the names of its columns out of cells. */
+static void hide_made_up_names(Pass *pass, Json *row)
+{
+    size_t index = 0, count = 0;
+    Json *key = NULL, *cell = NULL;
+    yyjson_mut_obj_foreach(
+        row, index, count, key,
+        cell) if (!yyjson_mut_obj_get((Json *)pass->masking.provenance, yyjson_mut_get_str(key)))
+        yyjson_mut_set_str(key, arena_printf(pass->arena, "<column %zu>", index + 1));
+}
+
 static void mask_table(Pass *pass, Json *rows, bool sided)
 {
     Map columns = {0};
@@ -109,6 +158,8 @@ static void mask_table(Pass *pass, Json *rows, bool sided)
             redact(row);
             pass->hid = true;
         }
+        if (pass->masking.provenance && !sided)
+            hide_made_up_names(pass, row);
         EACH_MEMBER (key, cell, row) {
             const char *name = sided ? without_side(pass->arena, key) : key;
             Column *column = map_get(&columns, name);
@@ -125,7 +176,7 @@ static void mask_table(Pass *pass, Json *rows, bool sided)
         Column *column = columns.slots[i].value;
         if (column && !shows(pass, columns.slots[i].key, column->values))
             for (size_t cell = 0; cell < column->cells.count; cell++)
-                redact(column->cells.items[cell]);
+                redact_cell(column->cells.items[cell]);
     }
 }
 
@@ -149,8 +200,12 @@ static void mask_tested(Pass *pass, Json *value)
         values = json_array(pass->doc);
         json_add(values, json_copy(pass->doc, value));
     }
-    if (yyjson_mut_arr_size(values) && !shows(pass, pass->masking.tested, values))
-        redact(value);
+    if (!yyjson_mut_arr_size(values) || shows(pass, pass->masking.tested, values))
+        return;
+    EACH_ITEM (cell, value)
+        redact_cell(cell);
+    if (values != value)
+        redact_cell(value);
 }
 
 static void mask_sample(Pass *pass, Json *sample)
@@ -211,7 +266,9 @@ void mask_result(JsonDoc *doc, const Masking *masking, const Json *config, Json 
     Pass pass = pass_new(doc, masking);
     pass.masking.tested = json_str(config, "column");
     mask_observed(&pass, json_get(result, "observed_value"), json_str(result, "expectation_type"));
-    mask_sample(&pass, json_get(result, "sample_failures"));
+    Json *sample = json_get(result, "sample_failures");
+    pass.masking.provenance = yyjson_mut_obj_remove_key(sample, PROVENANCE);
+    mask_sample(&pass, sample);
     const char *redaction = pass.hid ? pass.showed ? "partial" : "full" : "none";
     json_put_str(doc, result, "redaction", pass.hid || pass.showed ? redaction : NULL);
     json_put(doc, result, "redacted_columns", masked_names(&pass));
@@ -232,7 +289,7 @@ Json *mask_profile(JsonDoc *doc, const Masking *masking, Json *columns)
         json_set(doc, column, "min_value", NULL);
         json_set(doc, column, "max_value", NULL);
         EACH_ITEM (top, json_get(column, "top_values"))
-            redact(json_get(top, "value"));
+            redact_cell(json_get(top, "value"));
     }
     return masked_names(&pass);
 }

@@ -7,9 +7,11 @@
 
 /* Any member may be NULL: names and values are judged even then. */
 typedef struct {
-    const Json *policy; /* {pii_columns[], identifier_column, require_classification} */
-    const Json *tags;   /* {column: tag} */
-    const char *tested; /* the column under test, which shows unless it is sensitive */
+    const Json *policy;     /* {pii_columns[], identifier_column, require_classification} */
+    const Json *tags;       /* {column: tag} */
+    const char *tested;     /* the column under test, which shows unless it is sensitive */
+    const Json *provenance; /* of rows that a query gave (quality/provenance.h) */
+    Call *call;             /* to look up the other tables that it names */
 } Masking;
 
 /* The policies of the stored suites on a table, and its tags. `table` is a dbt unique id or an

@@ -1,7 +1,9 @@
 /* Gathers what decides masking: suites' policies, assets' tags and the tags in dbt's YAML. */
+#include "base/first.h"
 #include "base/text.h"
-#include "project/index.h"
+#include "project/render.h"
 #include "quality/results.h"
+#include "sql/build.h"
 #include "store/store.h"
 
 static void add_tags(Call *call, Json *tags, const char *column, const Json *settings)
@@ -15,19 +17,36 @@ static void add_tags(Call *call, Json *tags, const char *column, const Json *set
         json_put_str(call->doc, tags, column, "pii");
 }
 
-/* A column may end with several tags. Outside a project there are none to add. */
-static Masking with_dbt_tags(Call *call, const Json *policy, Json *tags, const char *dbt_id)
+/* `table` is a node's id or the name of its table, which no asset need link to it. */
+static const ProjectNode *node_of_table(Arena *arena, const char *table)
 {
     const ProjectIndex *index = NULL;
-    const ProjectNode *node =
-        dbt_id && !project_index(call->arena, &index) ? project_node_by_id(index, dbt_id) : NULL;
+    if (!table || table[0] == '/' || project_index(arena, &index))
+        return NULL;
+    const ProjectNode *found = project_node_by_id(index, table);
+    for (size_t i = 0; !found && i < index->nodes.count; i++) {
+        const ProjectNode *node = index->nodes.items[i];
+        ProjectRelation named;
+        if (!node->enabled || node->kind > PROJECT_SOURCE || !node->columns ||
+            project_relation(arena, index, node, &named))
+            continue;
+        Relation relation = {named.database, named.schema, named.identifier};
+        found = text_is_nocase(table, relation_label(arena, relation)) ? node : NULL;
+    }
+    return found;
+}
+
+/* A column may end with several tags. Outside a project there are none to add. */
+static Masking with_dbt_tags(Call *call, const Json *policy, Json *tags, const char *table)
+{
+    const ProjectNode *node = node_of_table(call->arena, table);
     tags = tags ? tags : json_object(call->doc);
     EACH_ITEM (column, node ? node->columns : NULL)
         if (json_str(column, "name")) {
             add_tags(call, tags, json_str(column, "name"), column);
             add_tags(call, tags, json_str(column, "name"), json_get(column, "config"));
         }
-    return (Masking){.policy = policy, .tags = tags};
+    return (Masking){.policy = policy, .tags = tags, .call = call};
 }
 
 void masking_add_tags(JsonDoc *doc, Masking *masking, const Json *tags)
@@ -36,12 +55,6 @@ void masking_add_tags(JsonDoc *doc, Masking *masking, const Json *tags)
     EACH_MEMBER (column, tag, tags)
         json_put(doc, all, column, json_copy(doc, tag));
     masking->tags = all;
-}
-
-static bool is_dbt_id(const char *table)
-{
-    return text_starts(table, "model.") || text_starts(table, "seed.") ||
-           text_starts(table, "snapshot.") || text_starts(table, "source.");
 }
 
 Error *masking_of_table(Call *call, const char *table, Masking *masking)
@@ -61,8 +74,8 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
             "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
             "     AS [tags:json], (SELECT max(dbt_id) FROM named) AS dbt_id",
             table));
-    *masking = with_dbt_tags(call, row, json_get(row, "tags"),
-                             table && is_dbt_id(table) ? table : json_str(row, "dbt_id"));
+    *masking =
+        with_dbt_tags(call, row, json_get(row, "tags"), FIRST_OF(json_str(row, "dbt_id"), table));
     return NULL;
 }
 
@@ -77,6 +90,6 @@ Error *masking_of_suite(Call *call, const char *suite_id, Masking *masking)
     if (!json_get(row, "policy")) /* then those of the table's other suites hold */
         return masking_of_table(call, json_str(row, "name"), masking);
     *masking = with_dbt_tags(call, json_get(row, "policy"), json_get(row, "tags"),
-                             json_str(row, "dbt_id"));
+                             FIRST_OF(json_str(row, "dbt_id"), json_str(row, "name")));
     return NULL;
 }

@@ -130,7 +130,7 @@ def test_errors_say_where(wire, built_shop):
 
 
 def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
-    warns = "{{ config(severity='warn') }} select customer_id, email from {{ ref('customers') }}"
+    warns = "{{ config(severity='warn') }} select customer_id, email, email[:3] as code from {{ ref('customers') }}"
     fails = "select payment_id, amount from {{ ref('stg_payments') }} where amount < 0"
     write_files(built_shop, {"tests/warns.sql": warns, "tests/fails.sql": fails})
     server = wire(built_shop)
@@ -139,7 +139,7 @@ def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
     node = reply.structured["nodes"][0]
     assert reply.structured["status"] == "warning" and "✅" not in reply.text
     assert (node["status"], node["failures"], len(node["failing_rows"])) == ("warn", 30, 5)
-    assert {row["email"] for row in node["failing_rows"]} == {"<redacted>"}
+    assert {row[c] for row in node["failing_rows"] for c in ("email", "code")} == {"<redacted>"}
     tests = "[{accepted_values: {arguments: {values: [none]}}}]"
     seeds = f"seeds: [{{name: raw_customers, columns: [{{name: email, data_tests: {tests}}}]}}]"
     write_files(built_shop, {"seeds/more.yml": seeds})

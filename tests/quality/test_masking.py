@@ -140,3 +140,83 @@ def test_names_and_values_decide_what_a_row_shows(suite_of, tmp_path):
         shown | dict.fromkeys(masked, "<redacted>")
     ]
     assert result["redacted_columns"] == sorted(masked)
+
+
+STAFF = "id,phone,amount,remark,status\n1,555-0100,7001,zebra,open\n"
+DISGUISES = [
+    "select id, phone as status from {batch}",
+    "select id, remark as status from {batch}",
+    "select id, amount + 0 as total from {batch}",
+    "select id, upper(trim(phone)) as code from {batch}",
+    "select id, t as status from {batch} t",
+    "select id, to_json(t) as status from {batch} t",
+    "select id, {'a': [phone]} as status from {batch}",
+    "select id, map([phone], [1]) as phone from {batch}",
+    "select id, (select max(phone) from {batch}) as status from {batch}",
+    "select id, status from {batch} union all select id, phone from {batch}",
+    "select id, #2 as status from {batch}",
+    "select * replace (phone as status) from {batch}",
+    "select id, code from {batch} t(id, code)",
+    "with a(id, status) as (select id, phone from {batch}) select * from a",
+    "select id, code from {batch}, unnest([phone]) u(code)",
+    "select id, lag(phone, 0) over (order by id) as status from {batch}",
+    "select id, list_transform([phone], lambda x: x) as status from {batch}",
+    "select id, concat(*columns(*)) as status from {batch}",
+    "select id, code from (unpivot {batch} on phone, remark into name kind value code)",
+    "select id, min as status from (summarize select * from {batch}), (select id from {batch})",
+    "with recursive a(id, code, state) as (select id, 'x', phone from {batch}"
+    " union select id, state, state from a) select id, code from a",
+    "with recursive a(id, code, kind, state) as (select id, 'x', 'x', phone from {batch}"
+    " union select id, kind, state, state from a) select id, code from a",
+    "pivot {batch} on phone using count(*)",
+    "select id, phone as p, p as status from {batch}",
+    "select id, phone.lower() as status from {batch}",
+]
+
+
+def test_custom_sql_cannot_rename_or_wrap_its_way_past_masking(suite_of, tmp_path):
+    (tmp_path / "staff.csv").write_text(STAFF)
+    suite = suite_of(*map(query, DISGUISES), target={"path": "staff.csv"})
+    suite.run()
+    suite.call("set_column_policy", pii_columns=["amount"])
+    results = suite.call("get_suite_results", limit=100)["checks"]
+    for sql, result in zip(DISGUISES, results, strict=True):
+        assert result["status"] == "fail", (sql, result)
+        shown = json.dumps([result["sample_failures"], result["redacted_columns"]]).lower()
+        assert not any(cell in shown for cell in ("555-0100", "7001", "zebra")), sql
+        assert list(result["sample_failures"]) == ["unexpected_count", "unexpected_rows"]
+    assert results[0]["sample_failures"]["unexpected_rows"] == [{"id": 1, "status": "<redacted>"}]
+    harmless = query("select status as state, count(*) as total from {batch} group by 1")
+    sample = suite.call("dryrun_check", **harmless | {"name": None})["sample_failures"]
+    assert sample["unexpected_rows"] == [{"state": "open", "total": 1}]
+
+
+def test_a_comparison_is_masked_by_the_origins_of_both_sides(suite_of, tmp_path):
+    (tmp_path / "staff.csv").write_text(STAFF)
+    (tmp_path / "pay.csv").write_text("id,status,total\n1,shut,9001\n")
+    suite_of(target={"path": "pay.csv"}).call("set_column_policy", pii_columns=["total"])
+    renamed = "select id, phone as status, amount as total from {batch}"
+    source = {"path": str(tmp_path / "pay.csv")}
+    compared = check("comparison:records", source=source, keys=["id"], target_query=renamed)
+    suite = suite_of(
+        compared | {"source_connection": {"name": "local"}}, target={"path": "staff.csv"}
+    )
+    (result,) = suite.run()["checks"]
+    assert result["sample_failures"]["mismatched"][0]["id"] == 1
+    assert result["redacted_columns"] == ["status", "total"]
+
+
+@pytest.mark.slow
+def test_a_tagged_column_is_masked_by_whatever_name_its_table_is_reached(connect, built_shop):
+    (built_shop / "seeds/tags.yml").write_text(
+        "seeds: [{name: raw_payments, columns: [{name: amount_cents, config: {tags: [pii]}}]}]"
+    )
+    client = connect(built_shop)
+    joined = query("select id, amount_cents as total from {{ ref('raw_payments') }}")
+    (result,) = client.call("quality_check", table="orders", checks=[joined])["checks"]
+    assert result["redacted_columns"] == ["total"]
+    direct = at_most("amount_cents", 0)
+    (result,) = client.call("quality_check", table="main_raw.raw_payments", checks=[direct])[
+        "checks"
+    ]
+    assert result["redacted_columns"] == ["amount_cents"]

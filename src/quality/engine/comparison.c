@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "quality/engine/sides.h"
+#include "quality/provenance.h"
 
 typedef enum { MISMATCHED, ONLY_IN_SOURCE, ONLY_IN_TARGET, MATCHED, OUTCOMES } Outcome;
 static const char *const OUTCOME_NAMES[] = {"mismatched", "additional_in_source",
@@ -196,6 +197,26 @@ static void conclude(Comparison *comparison)
     }
 }
 
+/* A sample's column holds cells of both sides. */
+static void put_provenance(const Comparison *comparison, const ColumnPairs *pairs, Json *provenance)
+{
+    JsonDoc *doc = comparison->trial->doc;
+    for (size_t i = 0; i < pairs->count; i++) {
+        Json *both = json_array(doc);
+        bool traced = true;
+        for (size_t at = SOURCE; at <= TARGET; at++) {
+            const Side *side = &comparison->sides[at];
+            const Json *origins =
+                json_get(side->provenance, side->columns.items[pairs->items[i].at[at]].name);
+            traced &= origins != NULL;
+            EACH_ITEM (origin, origins)
+                json_add(both, json_copy(doc, origin));
+        }
+        if (traced)
+            json_put(doc, provenance, pairs->items[i].name, both);
+    }
+}
+
 static Error *compare(Trial *trial, bool by_cell)
 {
     AUTO(arena_release) Arena copies = {0};
@@ -211,6 +232,9 @@ static Error *compare(Trial *trial, bool by_cell)
     trial->sample = json_object(trial->doc);
     for (Outcome bad = MISMATCHED; bad < MATCHED; bad++)
         json_put_array(trial->doc, trial->sample, OUTCOME_NAMES[bad]);
+    Json *provenance = json_put_object(trial->doc, trial->sample, PROVENANCE);
+    put_provenance(&comparison, &comparison.keys, provenance);
+    put_provenance(&comparison, &comparison.columns, provenance);
     TRY(sides_join(&(SideJoin){trial->target->call, comparison.sides, comparison.keys, compare_rows,
                                &comparison}));
     conclude(&comparison);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "quality/engine/csv_reader.h"
+#include "quality/provenance.h"
 #include "warehouse/phrases.h"
 
 typedef void RowReader(void *context, JsonDoc *scratch, Json *row);
@@ -124,6 +125,9 @@ Error *failures_sample(Trial *trial, const char *identifier)
         fields = all_fields(arena, trial->failures.source, false);
         TRY(sample_rows(trial, &fields, &rows));
         json_put(trial->doc, trial->sample, "unexpected_rows", rows);
+        if (trial->failures.source->provenance)
+            json_put(trial->doc, trial->sample, PROVENANCE,
+                     json_copy(trial->doc, trial->failures.source->provenance));
         return NULL;
     }
     Field key = {0};

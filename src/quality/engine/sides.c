@@ -5,6 +5,7 @@
 #include "base/first.h"
 #include "base/text.h"
 #include "quality/engine/cell.h"
+#include "quality/provenance.h"
 
 enum { DEFAULT_ROWS = 100000, ROW_LIMIT = 1000000000 };
 
@@ -99,6 +100,12 @@ static Error *load(Trial *trial, Arena *owner, Target *target, const Source *sou
              is_compared(trial->config, field->name) ? field_without_nan(target, *field).value
                                                      : SQL(arena, "0"));
     side->columns = source->columns;
+    const char *table =
+        target == trial->target ? NULL : FIRST_OF(target->info.unique_id, target->info.name);
+    side->provenance =
+        source->provenance
+            ? source->provenance
+            : provenance_of_table(trial->doc, table, target->info.tags, &source->columns);
     side->unlike = arena_alloc(arena, source->columns.count * sizeof *side->unlike);
     TRY(spool_open(arena, owner, &side->rows));
     return target_stream(target,

@@ -11,6 +11,7 @@ typedef enum { AS_TEXT, AS_NUMBERS, AS_MOMENTS, LIKENESSES } Likeness;
 typedef struct {
     const char *label; /* source or target */
     TableColumns columns;
+    const Json *provenance;
     bool (*unlike)[LIKENESSES]; /* for each column: some cell of it cannot be read so */
     Spool *rows;                /* arrays */
     int64_t count;

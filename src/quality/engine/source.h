@@ -20,6 +20,8 @@ typedef struct {
     TableColumns columns;
     VEC(Field) fields; /* one for each of the columns */
 
+    Json *provenance; /* of a user's query; else NULL */
+
     /* Of a file. */
     const char *path, *format;
     const char *local_path;  /* `path`, or where it was downloaded to */

@@ -8,6 +8,7 @@
 #include "project/render.h"
 #include "project/warehouse.h"
 #include "quality/engine/source.h"
+#include "quality/provenance.h"
 #include "warehouse/phrases.h"
 
 static const char BATCH_NAME[] = "plumbline_batch";
@@ -221,7 +222,14 @@ Error *target_query(Target *target, const char *query, Source *out)
                    sql_trusted(arena, BATCH_NAME), source_column_list(arena, &target->whole),
                    target->from, from);
     Error *error = source_describe(target, from, out);
-    return error ? query_failure(target, SQL(arena, "SELECT * FROM {} AS t", from), error) : NULL;
+    if (error)
+        return query_failure(target, SQL(arena, "SELECT * FROM {} AS t", from), error);
+    const char *adapter = target->files.count ? "duckdb" : origin_adapter(arena, &target->origin);
+    TracedQuery traced = {
+        target->connection,    adapter, query, &out->columns, target->from ? BATCH_NAME : NULL,
+        &target->whole.columns};
+    out->provenance = provenance_of_query(target->call->doc, &traced);
+    return NULL;
 }
 
 Error *target_open_query(Call *call, const Origin *origin, const char *query, Target **out)
