@@ -123,17 +123,27 @@ static const char *span_text(Arena *arena, JsonSpan span, const char *key)
     return member_text(arena, yyjson_doc_get_root(parsed), key);
 }
 
+NodeCode node_code(Arena *arena, const DbtNode *node)
+{
+    AUTO(parsed_free) yyjson_doc *parsed = span_parse(node->json);
+    yyjson_val *entry = yyjson_doc_get_root(parsed);
+    NodeCode code = {member_text(arena, entry, node_is(node, "macro") ? "macro_sql" : "raw_code"),
+                     member_text(arena, entry, "compiled_code")};
+    if (text_is(code.raw, "--placeholder--")) /* of early dbt 2 previews */
+        code.raw = NULL;
+    if (!code.compiled && node->result)
+        code.compiled = span_text(arena, node->result->json, "compiled_code");
+    return code;
+}
+
 const char *node_raw_code(Arena *arena, const DbtNode *node)
 {
-    const char *code =
-        span_text(arena, node->json, node_is(node, "macro") ? "macro_sql" : "raw_code");
-    return text_is(code, "--placeholder--") ? NULL : code; /* of early dbt 2 previews */
+    return node_code(arena, node).raw;
 }
 
 const char *node_compiled_code(Arena *arena, const DbtNode *node)
 {
-    const char *code = span_text(arena, node->json, "compiled_code");
-    return !code && node->result ? span_text(arena, node->result->json, "compiled_code") : code;
+    return node_code(arena, node).compiled;
 }
 
 typedef struct {

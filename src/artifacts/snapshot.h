@@ -136,6 +136,10 @@ Json *span_json(JsonDoc *doc, JsonSpan span);
 const char *node_raw_code(Arena *arena, const DbtNode *node);
 /* The manifest's, else the run result's. NULL if the last command did not compile the node. */
 const char *node_compiled_code(Arena *arena, const DbtNode *node);
+typedef struct {
+    const char *raw, *compiled;
+} NodeCode;
+NodeCode node_code(Arena *arena, const DbtNode *node); /* both, for the cost of one */
 
 typedef struct {
     const char *name, *type, *description;

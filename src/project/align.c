@@ -1,4 +1,5 @@
 /* Matches each line of compiled SQL with the line of the template whose literal text it holds. */
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -13,6 +14,7 @@ typedef struct {
     int number;
     Strings pieces; /* its literal text, between tags */
     size_t length;  /* of the pieces together */
+    uint64_t pairs; /* the letter_pairs that all its pieces have; every bit if it has none */
     bool writes;    /* it has an expression, which may write anything */
 } TemplateLine;
 typedef VEC(TemplateLine) TemplateLines;
@@ -20,20 +22,39 @@ typedef VEC(TemplateLine) TemplateLines;
 static TemplateLine *line_numbered(Arena *arena, TemplateLines *lines, int number)
 {
     if (!lines->count || lines->items[lines->count - 1].number != number)
-        PUSH(arena, lines, (TemplateLine){number});
+        PUSH(arena, lines, (TemplateLine){number, .pairs = UINT64_MAX});
     return &lines->items[lines->count - 1];
+}
+
+/* A bit for each two letters in a row. A text can hold a piece only if it has all of its bits. */
+static uint64_t letter_pairs(const char *text)
+{
+    uint64_t pairs = 0;
+    for (const unsigned char *at = (const unsigned char *)text; at[0] && at[1]; at++)
+        pairs |= (uint64_t)1 << ((at[0] * 5 + at[1]) & 63);
+    return pairs;
+}
+
+static const char *trimmed(Arena *arena, const char *start, const char *end)
+{
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    return end > start ? arena_strndup(arena, start, (size_t)(end - start)) : "";
 }
 
 static void add_text(Arena *arena, TemplateLines *lines, const char *text, int number)
 {
     for (const char *end = text; *text; text = end + !!*end, number++) {
-        end = text + strcspn(text, "\n");
-        const char *piece = text_trim(arena, arena_strndup(arena, text, (size_t)(end - text)));
+        end = strchrnul(text, '\n');
+        const char *piece = trimmed(arena, text, end);
         if (!*piece)
             continue;
         TemplateLine *line = line_numbered(arena, lines, number);
         PUSH(arena, &line->pieces, piece);
         line->length += strlen(piece);
+        line->pairs &= letter_pairs(piece);
     }
 }
 
@@ -69,27 +90,41 @@ static size_t likeness(const TemplateLine *line, const char *text, size_t length
     return matched * 2 + (matched == length);
 }
 
+typedef struct {
+    const char *text;
+    size_t length, best, score;
+} Match;
+
+/* True if no line can do better. */
+static bool try_line(Match *match, const TemplateLines *lines, size_t at, bool expected)
+{
+    const TemplateLine *line = &lines->items[at];
+    if (line->length * 2 < match->score || (!line->writes && line->length * 2 <= match->length))
+        return false; /* it cannot win */
+    size_t score = likeness(line, match->text, match->length);
+    if (score > match->score && (expected || score >= 2 * TELLING_LENGTH)) {
+        match->best = at;
+        match->score = score;
+    }
+    return match->score > match->length * 2;
+}
+
 /* The best match; of equals, the nearest ahead, and then the nearest behind, as in a loop. */
 static size_t best_line(const TemplateLines *lines, size_t current, bool started, const char *text)
 {
-    size_t length = strlen(text), next = current + started, best = SIZE_MAX, best_score = 0;
-    size_t ahead = lines->count - next;
-    for (size_t step = 0; step < lines->count && best_score <= length * 2; step++) {
-        size_t at = step < ahead ? next + step : next - 1 - (step - ahead);
-        if ((at > next ? at - next : next - at) > SEARCHED_LINES)
-            continue;
-        const TemplateLine *line = &lines->items[at];
-        if (line->length * 2 < best_score || (!line->writes && line->length * 2 <= length))
-            continue; /* it cannot win */
-        size_t score = likeness(line, text, length);
-        bool expected = at == next || (at == current && line->writes);
-        if (score > best_score && (expected || score >= 2 * TELLING_LENGTH)) {
-            best = at;
-            best_score = score;
-        }
-    }
-    if (best != SIZE_MAX)
-        return best;
+    Match match = {text, strlen(text), SIZE_MAX};
+    uint64_t absent = ~letter_pairs(text);
+    size_t next = current + started, first = next > SEARCHED_LINES ? next - SEARCHED_LINES : 0;
+    size_t end = lines->count - next > SEARCHED_LINES ? next + SEARCHED_LINES : lines->count;
+    for (size_t at = next; at < end; at++)
+        if (!(lines->items[at].pairs & absent) && try_line(&match, lines, at, at == next))
+            return at;
+    for (size_t at = next; at-- > first;)
+        if (!(lines->items[at].pairs & absent) &&
+            try_line(&match, lines, at, at == current && lines->items[at].writes))
+            return at;
+    if (match.best != SIZE_MAX)
+        return match.best;
     /* What matches nothing was written by the expression at hand, or by the next one. */
     for (size_t at = next; at < lines->count && at < next + 3; at++)
         if (lines->items[at].writes && !(lines->items[current].writes && lines->items[at].length))
@@ -117,9 +152,9 @@ Rendered render_align(Arena *arena, const char *source, const char *compiled)
     size_t current = 0;
     bool started = false;
     for (const char *at = compiled, *end; lines.count && *at; at = end + (*end == '\n')) {
-        end = at + strcspn(at, "\n");
+        end = strchrnul(at, '\n');
         const char *foreign = after_ephemeral(at, end);
-        const char *text = text_trim(&scratch, arena_strndup(&scratch, at, (size_t)(end - at)));
+        const char *text = trimmed(&scratch, at, end);
         if (foreign) {
             end = foreign + (*foreign == ',');
         } else if (*text) {

@@ -215,6 +215,8 @@ static void read_word(Lexer *lexer, Token *token)
 {
     const char *start = lexer->at, *at = start;
     bool has_capital = false;
+    while ((*at >= 'a' && *at <= 'z') || *at == '_') /* most names, quickly */
+        at++;
     for (; is_letter(lexer, at) || is_digit(*at) || *at == '$'; at++)
         has_capital |= *at >= 'A' && *at <= 'Z';
     lexer->at = at;
