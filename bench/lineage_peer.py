@@ -65,12 +65,12 @@ def origins_of(
     return found
 
 
-def project_origins(folder: Path) -> dict[str, Origins]:
-    """By model. Those that sqlglot fails on are left out."""
+def project_origins(folder: Path, columns: dict[str, list[str]]) -> dict[str, Origins]:
+    """By model. Those that sqlglot fails on are left out. Fills `columns`, by id."""
     manifest = json.loads((folder / "manifest.json").read_bytes())
     path = folder / "catalog.json"
     catalog = json.loads(path.read_bytes()) if path.exists() else {"nodes": {}, "sources": {}}
-    columns = {
+    columns |= {
         key: [name for name in entry["columns"] if "." not in name]
         for key, entry in (catalog["nodes"] | catalog["sources"]).items()
     }
@@ -95,6 +95,6 @@ def project_origins(folder: Path) -> dict[str, Origins]:
 
 if __name__ == "__main__":
     start = time.perf_counter()
-    traced_models = project_origins(Path(sys.argv[1]))
+    traced_models = project_origins(Path(sys.argv[1]), {})
     seconds = time.perf_counter() - start
     print(json.dumps({"seconds": seconds, "columns": sum(map(len, traced_models.values()))}))

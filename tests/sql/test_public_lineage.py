@@ -70,7 +70,8 @@ def compare(client, folder):
     manifest = json.loads((folder / "manifest.json").read_bytes())
     nodes = manifest["nodes"] | manifest["sources"]
     counts, differences = collections.Counter(), {}
-    for model, expected in peer["project_origins"](folder).items():
+    known = {}
+    for model, expected in peer["project_origins"](folder, known).items():
         found = client.call(
             "column_lineage", model=model, depth=1, limit=100_000, target=str(folder)
         )
@@ -90,11 +91,24 @@ def compare(client, folder):
             }
             if mine == theirs:
                 counts["equal"] += 1
-            elif mine > theirs and any(table == peer["LOST"] for table, _ in origins):
+            elif mine > theirs and all(
+                is_only_home(nodes, known, model, origin, origins) for origin in mine - theirs
+            ):
                 counts["further"] += 1
             else:
                 differences[f"{found['model']}.{column}"] = (mine - theirs, theirs - mine)
     return counts, differences
+
+
+def is_only_home(nodes, known, model, origin, origins):
+    """sqlglot reached that very name and could not place it, and no other parent can hold it."""
+    table, name = origin.rsplit(".", 1)
+    homes = {
+        label(nodes[parent]).lower()
+        for parent in nodes[model]["depends_on"]["nodes"]
+        if not known.get(parent) or name in map(str.lower, known[parent])
+    }
+    return (peer["LOST"], name) in origins and homes == {table}
 
 
 def is_own_table(node, table):
@@ -115,8 +129,16 @@ DIFFERENT = {
         # sqlglot gives no origin for a column of a table function.
         "silver__indexer_tx._INSERTED_TIMESTAMP",
     },
-    # sqlglot takes generate_series() for a table.
-    "mdsbox-duckdb-v8": {"scenario_gen.scenario_id"},
+    "mdsbox-duckdb-v8": {
+        # sqlglot takes generate_series() for a table.
+        "scenario_gen.scenario_id",
+        # Their FROM has results_log and a CTE whose only column is elo_rating.
+        "prep_results_log.favored_team",
+        "prep_results_log.visiting_team_above_avg",
+        "prep_results_log.home_team_above_avg",
+    },
+    # sqlglot stops at `response`, the alias of UNNEST(google_forms_responses.responses).
+    "k12-bigquery": {"google_forms_edfi_survey_question_responses.values"},
 }
 
 
