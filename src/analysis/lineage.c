@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 enum { LONGEST_EXPRESSION = 300 };
+static const char CATALOG_CAVEAT[] =
+    ", unless the source has gained it since catalog.json was written (run dbt docs generate)";
 
 typedef struct Resolution {
     SqlResolved full, incremental;
@@ -148,9 +150,14 @@ static void link_faults(Lineage *lineage, LineageNode *node, const SqlResolved *
         bool is_new = true;
         for (size_t j = 0; j < before && is_new; j++)
             is_new = node->faults.items[j].line != fault.line ||
-                     !text_is(node->faults.items[j].message, fault.message);
+                     !text_starts(node->faults.items[j].message, fault.message);
         for (size_t j = 0; j < found->tables.count; j++)
             PUSH(lineage->arena, &fault.searched, node_or_outside(lineage, found->tables.items[j]));
+        for (size_t j = 0; fault.column && j < fault.searched.count; j++)
+            fault.uncertain |= fault.searched.items[j]->from_catalog &&
+                               !lineage_column(fault.searched.items[j], fault.column);
+        if (fault.uncertain)
+            fault.message = arena_printf(lineage->arena, "%s%s", fault.message, CATALOG_CAVEAT);
         if (is_new)
             PUSH(lineage->arena, &node->faults, fault);
     }
@@ -177,11 +184,30 @@ static void link_resolution(Lineage *lineage, LineageNode *node, const Resolutio
     link_branch(lineage, node, &branch->uses, true, &node->uses);
     link_faults(lineage, node, full);
     link_faults(lineage, node, branch);
+    for (size_t i = 0; !node->uses.count && i < node->parents.count; i++)
+        node->from_catalog |= node->parents.items[i]->from_catalog; /* it is a bare star */
     node->open = full->open;
     node->withheld = full->withheld;
     node->unresolved = full->unresolved ? full->unresolved : branch->unresolved;
     node->rows = full->rows;
     node->volatility = full->volatility;
+}
+
+/* In what dbt compiled these are plain literals, so only the line in the file tells. */
+static void mark_run_values(LineageNode *node)
+{
+    static const char *const NAMES[] = {"run_started_at", "invocation_id"};
+    const char *source = node->project && node->compiled_by_dbt ? node->project->text : NULL;
+    for (size_t n = 0; source && n < COUNT_OF(NAMES); n++) {
+        int line = 1;
+        for (const char *done = source, *at; (at = strstr(done, NAMES[n])); done++) {
+            for (; done < at; done++)
+                line += *done == '\n';
+            for (size_t i = 0; i < node->columns.count; i++)
+                if (node->columns.items[i].line == line && !node->columns.items[i].inputs.count)
+                    node->columns.items[i].volatility = NAMES[n];
+        }
+    }
 }
 
 static void resolve_query_node(Lineage *lineage, LineageNode *node)
@@ -193,6 +219,7 @@ static void resolve_query_node(Lineage *lineage, LineageNode *node)
         link_resolution(lineage, node, resolution);
     else
         node->open = node->unresolved = problem;
+    mark_run_values(node);
     add_columns_beyond_sql(lineage, node);
 }
 
@@ -307,5 +334,9 @@ const char *lineage_expression(Arena *arena, const LineageNode *reader, const Li
     SqlSpan span = input->expression;
     if (!span.end)
         return NULL;
-    return sql_excerpt(arena, reader->work->adapter, reader->sql, span, LONGEST_EXPRESSION);
+    struct NodeWork *work = reader->work;
+    if (span.start != work->excerpted.start || span.end != work->excerpted.end)
+        work->excerpt = sql_excerpt(arena, work->adapter, reader->sql, span, LONGEST_EXPRESSION);
+    work->excerpted = span;
+    return work->excerpt;
 }

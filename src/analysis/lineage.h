@@ -40,6 +40,7 @@ typedef struct {
     const char *message;
     int line;
     LineageNodes searched; /* the parents in which the column was looked for */
+    bool uncertain;        /* one of those may have gained it since the catalog was written */
 } LineageFault;
 
 struct LineageNode {
@@ -65,6 +66,9 @@ struct LineageNode {
     uint64_t rows;            /* a hash of what decides its rows: FROM, WHERE, GROUP BY... */
     const char *volatility;   /* a function in that which differs between runs, or NULL */
     VEC(LineageFault) faults;
+    bool from_catalog;       /* its columns are a source's, as they were when that was written */
+    bool compiled_by_dbt;    /* so its Jinja may have asked the database */
+    const char *jinja_error; /* that dbt would give too, or NULL */
 
     struct NodeWork *work; /* private */
 };

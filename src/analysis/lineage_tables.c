@@ -3,10 +3,11 @@
 
 #include "analysis/lineage_work.h"
 #include "base/text.h"
+#include "base/word.h"
 #include "project/seed.h"
 #include "sql/syntax.h"
 
-static const char *identifier_of(const ProjectNode *node)
+const char *identifier_of(const ProjectNode *node)
 {
     const char *alias = node->kind == PROJECT_SOURCE ? json_str(node->properties, "identifier")
                                                      : json_str(node->config, "alias");
@@ -133,6 +134,7 @@ void add_stored_columns(Lineage *lineage, LineageNode *node)
         node->open =
             arena_printf(lineage->arena, "no catalog has the columns of %s (run dbt docs generate)",
                          node->label);
+    node->from_catalog = columns.count && node->project;
     if (!columns.count && !node->project)
         columns = node_declared_columns(lineage->arena, node->artifact);
     for (size_t i = 0; i < columns.count; i++)
@@ -151,9 +153,7 @@ static void add_configured(Lineage *lineage, LineageNode *node, const Json *conf
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         const LineageColumn *column = lineage_column(node, name);
-        bool is_plain =
-            !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
-        if (!column && is_plain && !node->open && !text_is(name, "all"))
+        if (!column && word_is_plain(name) && !node->open && !text_is(name, "all"))
             PUSH(lineage->arena, &node->faults,
                  (LineageFault){name, arena_printf(lineage->arena, "its %s, %s, is no column of it",
                                                    key, name)});

@@ -153,24 +153,25 @@ static bool recall_compiled(Lineage *lineage, LineageNode *node)
     return node->work->text;
 }
 
-static void keep_compiled(Lineage *lineage, LineageNode *node, const char *compiled)
+static void keep_compiled(Lineage *lineage, LineageNode *node, const char *source,
+                          const char *compiled)
 {
     AUTO(arena_release) Arena scratch = {0};
-    const char *source = node_source(lineage, node);
     Rendered aligned = source ? render_align(&scratch, source, compiled) : (Rendered){compiled};
     keep_text(lineage, node, (NodeText){aligned});
 }
 
 static bool take_from_manifest(Lineage *lineage, LineageNode *node)
 {
-    const char *compiled =
-        node->artifact ? node_compiled_code(lineage->arena, node->artifact) : NULL;
-    if (!compiled || !*compiled ||
+    AUTO(arena_release) Arena scratch = {0};
+    NodeCode code = node->artifact ? node_code(&scratch, node->artifact) : (NodeCode){0};
+    if (!code.compiled || !*code.compiled ||
         (node->project &&
          (!manifest_has_file(lineage, node) || !macros_are_current(lineage, node->artifact) ||
           vars_may_differ(lineage, node_source(lineage, node)))))
         return false;
-    keep_compiled(lineage, node, compiled);
+    keep_compiled(lineage, node, node->project ? node_source(lineage, node) : code.raw,
+                  code.compiled);
     return true;
 }
 
@@ -204,8 +205,10 @@ static void find_text(Lineage *lineage, LineageNode *node)
     }
     Error *error = node->project ? render_natively(lineage, node) : NULL;
     bool declined = !node->project || (error && render_declined(error));
+    node->compiled_by_dbt = declined;
+    node->jinja_error = error && !declined ? error->message : NULL;
     if (!declined || recall_compiled(lineage, node) || take_from_manifest(lineage, node)) {
-        node->work->problem = error && !declined ? error->message : NULL;
+        node->work->problem = node->jinja_error;
         return;
     }
     node->work->problem =
@@ -244,7 +247,7 @@ static LineageNodes compile(Lineage *lineage, const LineageNodes *nodes)
                                   : arena_printf(lineage->arena, "dbt did not compile it%s%s",
                                                  error ? ": " : "", error ? error->message : "");
         if (sql)
-            keep_compiled(lineage, node, sql);
+            keep_compiled(lineage, node, node_source(lineage, node), sql);
         else if (error && is_named_in(lineage, error, node))
             found_culprit = true;
         else

@@ -21,6 +21,8 @@ struct NodeWork {
     bool needs_dbt;
     size_t wave; /* 1 more than its parents' */
     const struct Resolution *resolution;
+    SqlSpan excerpted;   /* the last expression that was asked for, */
+    const char *excerpt; /* since the inputs of one come together */
     const char *problem; /* why there is no text, if there should be one */
     SqlTable table;      /* as its readers see it */
     const char *shape;   /* the same address for as long as `table` is the same */
@@ -74,6 +76,7 @@ const char *node_source(Lineage *lineage, const LineageNode *node); /* with its 
 MUST_USE Error *gather_texts(Lineage *lineage, const LineageNodes *nodes);
 
 /* lineage_tables.c */
+const char *identifier_of(const ProjectNode *node); /* of its table, as far as its config tells */
 const char *stand_in_relation(void *lineage, const ProjectNode *node); /* for RenderOptions */
 /* NULL for a table that is not dbt's, whose name is then in `*outside`. */
 LineageNode *table_named(Lineage *lineage, LineageNode *reader, const Strings *name,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/side_readers.h"
+#include "base/buf.h"
 #include "base/first.h"
 #include "base/text.h"
 #include "project/render.h"
@@ -19,6 +21,9 @@ bool change_affects(const Change *change)
 void review_add_unresolved(Review *review, const char *label, const char *reason)
 {
     JsonDoc *doc = review->call->doc;
+    Arena *arena = review->call->arena;
+    if (!map_add(arena, &review->reported, arena_printf(arena, "%s %s", label, reason)))
+        return;
     Json *entry = json_add_object(doc, review->unresolved);
     json_put_str(doc, entry, "model", label);
     json_put_str(doc, entry, "reason", reason);
@@ -43,6 +48,18 @@ static bool is_edited(const Review *review, const ProjectNode *before, const Pro
     Arena *arena = review->call->arena;
     return !before || !text_is(project_fingerprint(arena, review->base.index, before),
                                project_fingerprint(arena, review->index, after));
+}
+
+static const char *tests_text(Arena *arena, const ProjectNode *node)
+{
+    Buf text = {.arena = arena};
+    for (size_t i = 0; node && i < node->tests.count; i++) {
+        const ProjectTest *test = &node->tests.items[i];
+        buf_printf(&text, "%s %s %s %s\n", test->name, FIRST_OF(test->column, ""),
+                   test->arguments ? json_text(arena, test->arguments) : "",
+                   test->config ? json_text(arena, test->config) : "");
+    }
+    return buf_text(&text);
 }
 
 static bool config_is_within(const Json *config, const Json *other)
@@ -141,7 +158,7 @@ static void trace_effects(Review *review, Change *change)
     const char *doubt = doubt_about(node);
     if (!doubt && change->edited && change->before && doubt_about(change->before))
         doubt = arena_printf(arena, "at the base, %s", doubt_about(change->before));
-    if (doubt)
+    if (doubt && !(change->broken && node->jinja_error))
         review_add_unresolved(review, node->label, doubt);
     /* A snapshot adds a row when any column changes. */
     change->any_row |= doubt || kind == PROJECT_SNAPSHOT || change->logic || change->config ||
@@ -161,8 +178,12 @@ static void compare(Review *review, Change *change)
     compare_columns(review->call->arena, change);
     if (!after) {
         change->any_row = true;
+        review_find_breaks(review, change);
         return;
     }
+    if (before && after->project->source && has_moved(review, before->project, after->project))
+        review_add_unresolved(review, after->label,
+                              "it now names another table, whose columns are not known");
     if (before) {
         change->logic =
             before->rows != after->rows || !same_inputs(&before->conditions, &after->conditions);
@@ -173,11 +194,11 @@ static void compare(Review *review, Change *change)
     trace_effects(review, change);
 }
 
-static void add_change(Review *review, LineageNode *before, LineageNode *after, bool edited)
+static void add_change(Review *review, Change values)
 {
     Arena *arena = review->call->arena;
     Change *change = NEW(arena, Change);
-    *change = (Change){.before = before, .after = after, .edited = edited};
+    *change = values;
     PUSH(arena, &review->changes, change);
     map_put(arena, &review->by_id, change_node(change)->id, change);
 }
@@ -190,22 +211,66 @@ static bool reads_change(const Review *review, const LineageNode *node)
     return false;
 }
 
+static bool has_other_tests(const Review *review, const ProjectNode *before,
+                            const ProjectNode *after)
+{
+    Arena *arena = review->call->arena;
+    return !text_is(tests_text(arena, before), tests_text(arena, after));
+}
+
+static void list_pointing_tests(Review *review)
+{
+    const ProjectNodes *nodes = &review->index->nodes;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const ProjectNode *node = nodes->items[i];
+        for (size_t j = 0; node->enabled && j < node->tests.count; j++) {
+            const ProjectTest *test = &node->tests.items[j];
+            const char *call = FIRST_OF(json_str(test->arguments, "to"),
+                                        json_str(test->arguments, "compare_model"));
+            if (call)
+                PUSH(review->call->arena, &review->pointing_tests,
+                     (PointingTest){node, test, call});
+        }
+    }
+}
+
+/* The ids of the nodes that edited tests point at, since those must be resolved too. */
+static Map pointed_at_anew(const Review *review)
+{
+    Arena *arena = review->call->arena;
+    const ProjectNodes *nodes = &review->index->nodes;
+    Map ids = {0};
+    for (size_t i = 0; i < review->pointing_tests.count; i++) {
+        const PointingTest *test = &review->pointing_tests.items[i];
+        const ProjectNode *was = project_node_by_id(review->base.index, test->owner->id);
+        bool is_edited = has_other_tests(review, was, test->owner);
+        for (size_t j = 0; is_edited && j < nodes->count; j++)
+            if (call_names_node(arena, test->call, nodes->items[j]))
+                map_add(arena, &ids, nodes->items[j]->id);
+    }
+    return ids;
+}
+
 /* Removed nodes come first, then the edited ones and all that read, or used to read, any. */
 static void list_changes(Review *review, Lineage *was, Lineage *now)
 {
     const LineageNodes *old_nodes = lineage_nodes(was), *new_nodes = lineage_nodes(now);
+    Map pointed_at = pointed_at_anew(review);
     for (size_t i = 0; i < old_nodes->count; i++) {
         LineageNode *before = old_nodes->items[i];
         if (before->project && !lineage_node(now, before->id))
-            add_change(review, before, NULL, true);
+            add_change(review, (Change){before, NULL, .edited = true});
     }
     for (size_t i = 0; i < new_nodes->count; i++) {
         LineageNode *after = new_nodes->items[i], *before = lineage_node(was, after->id);
         if (!after->project)
             continue;
-        bool edited = is_edited(review, before ? before->project : NULL, after->project);
-        if (edited || reads_change(review, after) || reads_change(review, before))
-            add_change(review, before, after, edited);
+        const ProjectNode *old = before ? before->project : NULL;
+        Change change = {before, after, .edited = is_edited(review, old, after->project),
+                         .tests = has_other_tests(review, old, after->project)};
+        if (change.edited || change.tests || map_get(&pointed_at, after->id) ||
+            reads_change(review, after) || reads_change(review, before))
+            add_change(review, change);
     }
 }
 
@@ -224,6 +289,17 @@ static Error *resolve_changes(Review *review, Lineage *was, Lineage *now)
     return lineage_resolve(now, &new_nodes);
 }
 
+/* dbt only warns of YAML for a node that does not exist. */
+static bool is_old_and_harmless(const Review *review, const ProjectProblem *problem)
+{
+    const ProjectIndex *base = review->base.index;
+    for (size_t i = 0;
+         text_starts(problem->message, "it describes the ") && i < base->problems.count; i++)
+        if (text_is(base->problems.items[i].message, problem->message))
+            return true;
+    return false;
+}
+
 /* What may hide a change, or a reader of one, from the graph. */
 static void note_blind_spots(Review *review, const LineageNodes *nodes)
 {
@@ -232,9 +308,19 @@ static void note_blind_spots(Review *review, const LineageNodes *nodes)
     for (size_t i = 0; i < packages->count; i++)
         review_add_unresolved(review, packages->items[i],
                               "it has changed, but both sides use the packages as installed now");
+    ProjectProblems edits = project_untraced_edits(arena, review->base.index, review->index);
+    for (size_t i = 0; i < edits.count; i++)
+        review_add_unresolved(review, edits.items[i].path, edits.items[i].message);
+    for (size_t i = 0; i < review->changes.count; i++) {
+        const Change *change = review->changes.items[i];
+        if (change->unproven && !change->accepted && !change->broken)
+            review_add_unresolved(review, change->after->label, change->unproven);
+    }
     for (size_t i = 0; i < review->index->problems.count; i++) {
         const ProjectProblem *problem = &review->index->problems.items[i];
         bool is_breaking = false;
+        if (is_old_and_harmless(review, problem))
+            continue;
         EACH_ITEM (entry, review->breaking)
             is_breaking |= text_is(json_str(entry, "file"), problem->path);
         if (!is_breaking)
@@ -257,10 +343,13 @@ Error *review_open(Call *call, const char *base, Review *review)
     TRY(revision_open(call, review->index->project, base, &review->base));
     Lineage *was = lineage_of_project(call, review->base.index, true);
     Lineage *now = lineage_of_project(call, review->index, true);
+    list_pointing_tests(review);
     list_changes(review, was, now);
     TRY(resolve_changes(review, was, now));
     for (size_t i = 0; i < review->changes.count; i++)
         compare(review, review->changes.items[i]);
+    review_find_outside(review, now);
+    TRY(review_ask_engine(review));
     note_blind_spots(review, lineage_nodes(now));
     return NULL;
 }

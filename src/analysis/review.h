@@ -13,12 +13,23 @@ typedef struct {
     Strings added, removed, altered;
     bool logic;  /* its joins, filters or grouping */
     bool config; /* how or where it is built, or what is no SQL: a seed's rows, Python */
+    bool tests;  /* its generic tests */
 
     /* What may come out differently, for its own or its parents' sake. */
     bool any_row;
     Strings columns;
     bool broken;
+    bool accepted;        /* the engine has bound its SQL, so every name in it exists */
+    const char *unproven; /* a name in its SQL that only the engine can vouch for, as a reason */
 } Change;
+
+/* A generic test with an argument that is another node, as a ref() or source(). */
+typedef struct {
+    const ProjectNode *owner;
+    const ProjectTest *test;
+    const char *call;
+} PointingTest;
+typedef VEC(PointingTest) PointingTests;
 
 typedef struct {
     Call *call;
@@ -28,6 +39,11 @@ typedef struct {
     Map by_id;
     Json *breaking;   /* [{model, column, file, line, reason}] */
     Json *unresolved; /* [{model, reason}] */
+    Map reported;     /* what those two hold */
+    PointingTests pointing_tests;
+    Strings full_refresh;    /* the nodes whose tables a plain build cannot bring up to date */
+    Strings semantic_models; /* those on what is affected */
+    size_t accepted;         /* how many models the engine has bound */
 } Review;
 
 MUST_USE Error *review_open(Call *call, const char *base, Review *review);
@@ -37,6 +53,10 @@ void review_add_unresolved(Review *review, const char *label, const char *reason
 
 /* Adds to `breaking`. The node's parents have been compared. */
 void review_find_breaks(Review *review, Change *change);
+/* The same for what lies outside the graph. All nodes have been compared. */
+void review_find_outside(Review *review, Lineage *now);
+/* Has a local database bind the SQL of the affected models, which runs none of it. */
+MUST_USE Error *review_ask_engine(Review *review);
 /* For dbt's --select: what must be built again, and no more. Empty if nothing. */
 const char *review_selector(const Review *review);
 /* Gives [{model, rows_before, …}] and [{model, column, reason}]. */

@@ -155,8 +155,13 @@ static Error *compare_model(Comparison *comparison, Connection *connection, cons
     Json *entry = json_object(call->doc);
     json_put_str(call->doc, entry, "model", change->after->label);
     Error *error = data_diff(call, connection, &diff, entry);
-    if (error)
-        return fail(call->arena, error->code, "%s", mask_message(call->arena, error->message));
+    if (error) {
+        const char *message = mask_message(call->arena, error->message);
+        if (error->code == ERR_FAILED)
+            review_add_unresolved(comparison->review, change->after->label,
+                                  arena_printf(call->arena, "its comparison failed: %s", message));
+        return fail(call->arena, error->code, "%s", message);
+    }
     if (text_is(change->after->project->materialized, "incremental"))
         json_set(
             call->doc, entry, "note",

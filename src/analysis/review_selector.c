@@ -30,7 +30,7 @@ static Map to_rebuild(const Review *review)
         const LineageNode *node = change->after;
         if (!node)
             continue;
-        bool wanted = is_built(node) ? change->edited || change_affects(change) ||
+        bool wanted = is_built(node) ? change->edited || change->tests || change_affects(change) ||
                                            falls_with_parent(review, node, &rebuilt)
                                      : change->edited && node->project->kind == PROJECT_TEST;
         if (wanted)

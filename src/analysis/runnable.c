@@ -75,7 +75,7 @@ Error *unbuilt_compile(Call *call, Unbuilt *unbuilt, const ProjectNodes *models)
         if (compiled->error && render_declined(compiled->error))
             PUSH(arena, &request.paths, models->items[i]->path);
     }
-    if (!request.paths.count)
+    if (!request.paths.count || unbuilt->without_dbt)
         return NULL;
     Json *sql_by_id = NULL;
     Error *failure = dbt_compile_nodes(call, &request, &sql_by_id);

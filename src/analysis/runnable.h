@@ -16,6 +16,7 @@ typedef struct {
     const ProjectIndex *index;
     const char *export_dir; /* NULL for the working tree */
     const char *prefix;     /* of the names of their CTEs */
+    bool without_dbt;       /* so a model that needs it does not compile */
     Map models;             /* by id; private */
 } Unbuilt;
 

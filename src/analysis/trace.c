@@ -58,8 +58,10 @@ static void add_faults(Tracer *tracer, const LineageNode *node)
                 fault->line
                     ? arena_printf(tracer->arena, "line %d: %s", fault->line, fault->message)
                     : fault->message);
+        int length =
+            (int)(fault->uncertain ? strcspn(fault->message, ",") : strlen(fault->message));
         map_add(tracer->arena, &tracer->gaps,
-                arena_printf(tracer->arena, "%s %s", node->id, fault->message));
+                arena_printf(tracer->arena, "%s %.*s", node->id, length, fault->message));
     }
 }
 

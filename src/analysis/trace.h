@@ -44,7 +44,7 @@ typedef struct {
     VEC(const TraceColumn *) starts;
     VEC(const TraceEdge *) edges; /* nearest first */
     VEC(TraceEdge) mentions; /* places that name a column to no effect, and would still break */
-    TraceEffects tests, exposures;
+    TraceEffects tests, exposures, semantic_models;
     VEC(TraceGap) unresolved;
     bool cut_by_depth;
 } Trace;

@@ -1,6 +1,7 @@
 /* The tests and exposures that a trace touches. */
 #include <string.h>
 
+#include "analysis/side_readers.h"
 #include "analysis/trace.h"
 #include "base/text.h"
 #include "base/word.h"
@@ -117,9 +118,37 @@ static TraceEffects most_direct_first(Arena *arena, const Collector *collector)
     return all;
 }
 
+static void add_side_readers(Collector *tests, Collector *semantic, Lineage *lineage, Trace *trace)
+{
+    Arena *arena = tests->call->arena;
+    const LineageNodes *nodes = lineage_nodes(lineage);
+    LineageNodes reached = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        const TraceReach *reach = map_get(tests->reach, nodes->items[i]->id);
+        if (reach && (has_followed(reach) || reach->through < THROUGH_NOTHING))
+            PUSH(arena, &reached, nodes->items[i]);
+    }
+    SideReaders readers = side_readers(arena, lineage, &reached);
+    for (size_t i = 0; i < readers.count; i++) {
+        const SideReader *reader = &readers.items[i];
+        const TraceReach *reach = map_get(tests->reach, reader->table->id);
+        bool named = names_followed(reach, reader->text);
+        Through through = named                        ? THROUGH_COLUMN
+                          : text_is(reader->text, "*") ? THROUGH_UNRESOLVED
+                                                       : reach->through;
+        Collector *collector = reader->kind == READER_UNIT_TEST ? tests : semantic;
+        if (reader->kind >= READER_UNIT_TEST)
+            PUSH(arena, &collector->by_through[through],
+                 (TraceEffect){reader->name, reader->table->label, NULL, through});
+        else if (named || reader->kind == READER_SPELT_OUT)
+            PUSH(arena, &trace->unresolved,
+                 (TraceGap){reader->table, NULL, side_reader_doubt(arena, reader)});
+    }
+}
+
 void trace_effects(Call *call, Lineage *lineage, const Map *reach, Trace *trace)
 {
-    Collector tests = {call, reach}, exposures = {call, reach};
+    Collector tests = {call, reach}, exposures = {call, reach}, semantic = {call, reach};
     const LineageNodes *nodes = lineage_nodes(lineage);
     for (size_t i = 0; i < nodes->count; i++) {
         const LineageNode *node = nodes->items[i];
@@ -133,6 +162,9 @@ void trace_effects(Call *call, Lineage *lineage, const Map *reach, Trace *trace)
         TraceEffect effect = effect_on(collector, node, trace);
         PUSH(call->arena, &collector->by_through[effect.through], effect);
     }
+    if (trace->direction == GRAPH_DOWNSTREAM)
+        add_side_readers(&tests, &semantic, lineage, trace);
+    trace->semantic_models = most_direct_first(call->arena, &semantic);
     trace->tests = most_direct_first(call->arena, &tests);
     trace->exposures = most_direct_first(call->arena, &exposures);
 }

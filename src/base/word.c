@@ -15,3 +15,11 @@ const char *word_find(const char *text, const char *word)
             return at;
     return NULL;
 }
+
+bool word_is_plain(const char *text)
+{
+    const char *at = text;
+    while (word_holds(*at))
+        at++;
+    return !*at && at > text;
+}

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "project/context.h"
+#include "sql/resolve.h"
 
 static bool is_one_of(const char *name, const char *spaced_names)
 {
@@ -246,11 +247,10 @@ static Error *moment_attribute(Jinja *jinja, const void *data, const char *name,
 Py run_stand_in(const char *name)
 {
     static const PyObject objects[] = {
-        {"run_started_at", NULL, moment_attribute, moment_text, "2000-01-01 00:00:00+00:00"},
+        {"run_started_at", NULL, moment_attribute, moment_text, ANY_RUN_MOMENT},
         {"modules", NULL, moment_attribute, moment_text}};
     for (size_t i = 0; i < COUNT_OF(objects); i++)
         if (text_is(name, objects[i].name))
             return (Py){PY_OBJECT, .object = &objects[i]};
-    return text_is(name, "invocation_id") ? py_string("00000000-0000-0000-0000-000000000000")
-                                          : (Py){0};
+    return text_is(name, "invocation_id") ? py_string(ANY_RUN_ID) : (Py){0};
 }

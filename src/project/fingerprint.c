@@ -81,6 +81,17 @@ static void add_relation(Print *print, const ProjectNode *node)
         add_fact(print, relation.text);
 }
 
+static void add_macros(Print *print)
+{
+    for (size_t i = 0; i < print->macros.count; i++) {
+        const Macro *macro = print->macros.items[i];
+        if (macro->syntax)
+            syntax_walk(macro->syntax, add_syntax, print);
+        else
+            add_fact(print, macro->file->content->text);
+    }
+}
+
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
 {
     AUTO(arena_release) Arena scratch = {0};
@@ -101,14 +112,83 @@ const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const P
     for (size_t i = 0; i < index->tables->materializations.count; i++)
         if (text_is(index->tables->materializations.items[i]->args->text, node->materialized))
             add_template(&print, index->tables->materializations.items[i]->body);
-    for (size_t i = 0; i < print.macros.count; i++) {
-        const Macro *macro = print.macros.items[i];
-        if (macro->syntax)
-            syntax_walk(macro->syntax, add_syntax, &print);
-        else
-            add_fact(&print, macro->file->content->text);
-    }
+    add_macros(&print);
     return sha256_hex(arena, buf_text(&print.facts), print.facts.length);
+}
+
+static Print print_of_project(Arena *arena, const ProjectIndex *index)
+{
+    return (Print){arena, index, index->tables->listing.packages.items[0], {.arena = arena}};
+}
+
+/* Of a value and the macros that it reaches, or of one macro. Either may be NULL. */
+static const char *hash_of(Arena *arena, const ProjectIndex *index, const Json *value,
+                           const Macro *macro)
+{
+    Print print = print_of_project(arena, index);
+    add_fact(&print, value ? json_text(arena, value) : NULL);
+    add_jinja_in(&print, value);
+    if (macro)
+        PUSH(arena, &print.macros, macro);
+    add_macros(&print);
+    return sha256_hex(arena, buf_text(&print.facts), print.facts.length);
+}
+
+static bool a_node_runs(Print *reach, const Macro *macro)
+{
+    const ProjectNodes *nodes = &reach->index->nodes;
+    for (size_t i = 0, first = !reach->facts.length; first && i < nodes->count; i++) {
+        add_template(reach, nodes->items[i]->origin->body);
+        add_jinja_in(reach, nodes->items[i]->config);
+    }
+    for (size_t i = 0; i < reach->macros.count; i++)
+        if (reach->macros.items[i] == macro)
+            return true;
+    return false;
+}
+
+/* A new macro matters only if it may take the place of another. */
+static void add_untraced_macros(Arena *arena, const ProjectIndex *index, const ProjectIndex *other,
+                                bool is_newer, ProjectProblems *out)
+{
+    Print reach = print_of_project(arena, index);
+    const Map *macros = &reach.package->macros;
+    for (size_t i = 0; i < macros->capacity; i++) {
+        const char *name = macros->slots[i].key;
+        const Macro *macro = macros->slots[i].value;
+        const Macro *twin =
+            name ? map_get(&print_of_project(arena, other).package->macros, name) : NULL;
+        bool matters =
+            twin ? is_newer && !text_is(hash_of(arena, index, NULL, macro),
+                                        hash_of(arena, other, NULL, twin))
+                 : name && (!is_newer || strstr(name, "__") || macro_in(arena, index, "dbt", name));
+        if (matters && !a_node_runs(&reach, macro))
+            PUSH(arena, out,
+                 (ProjectProblem){macro->file->path,
+                                  arena_printf(arena,
+                                               "the macro %s has changed; no model calls it, but "
+                                               "dbt, a hook or a test may",
+                                               name)});
+    }
+}
+
+ProjectProblems project_untraced_edits(Arena *arena, const ProjectIndex *was,
+                                       const ProjectIndex *now)
+{
+    static const char *const KEYS[] = {
+        "on-run-start", "on-run-end",    "dispatch",           "flags",
+        "profile",      "query-comment", "require-dbt-version"};
+    ProjectProblems edits = {0};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (!text_is(hash_of(arena, was, json_get(was->project->config, KEYS[i]), NULL),
+                     hash_of(arena, now, json_get(now->project->config, KEYS[i]), NULL)))
+            PUSH(arena, &edits,
+                 (ProjectProblem){
+                     "dbt_project.yml",
+                     arena_printf(arena, "%s has changed, and is not traced", KEYS[i])});
+    add_untraced_macros(arena, now, was, true, &edits);
+    add_untraced_macros(arena, was, now, false, &edits);
+    return edits;
 }
 
 const char *project_checksum(Arena *arena, const ProjectNode *node)

@@ -70,6 +70,7 @@ struct ProjectNode {
 typedef struct {
     const char *path, *message;
 } ProjectProblem;
+typedef VEC(ProjectProblem) ProjectProblems;
 
 typedef struct {
     const Project *project;
@@ -107,6 +108,9 @@ MUST_USE Error *project_node(Arena *arena, const ProjectIndex *index, const char
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
 /* When a macro file that the node can reach, or an ephemeral model that it holds, last changed. */
 double project_parts_modified(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+/* The edits between two revisions that no node's fingerprint shows, though dbt may act on them. */
+ProjectProblems project_untraced_edits(Arena *arena, const ProjectIndex *was,
+                                       const ProjectIndex *now);
 /* The checksum that dbt would record for the node's file; NULL where that is not of its contents,
  * as for a large seed. */
 const char *project_checksum(Arena *arena, const ProjectNode *node);

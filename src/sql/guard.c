@@ -4,6 +4,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "base/word.h"
 #include "sql/ast.h"
 
 static void check_function(SqlText *text, const Ast *name, const char *refused)
@@ -26,8 +27,37 @@ static void check_table(SqlText *text, const Ast *table)
                  (int)(table->end - table->start), text->sql + table->start);
 }
 
+static bool names_data_file(Arena *arena, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && word_is_plain(dot + 1) &&
+           !word_in(" duckdb ddb db wal checkpoint recovery ", text_lower(arena, dot + 1));
+}
+
+/* The engine must be allowed its own file, whose bytes hold deleted rows too. */
+static void check_path(SqlText *text, const Ast *path)
+{
+    if (path->kind == AST_GROUP && path->first && text->sql[path->start] == '[') {
+        EACH_CHILD (item, path)
+            if (item->kind != AST_WORD || !text_is(item->key, ","))
+                check_path(text, item);
+    } else if (path->kind != AST_LITERAL || !path->text || strchr(path->text, '\\')) {
+        sql_fail(text, ERR_FORBIDDEN, path->start,
+                 "a file's path must be a plain string, or a list of them, in a read-only query");
+    } else if (!names_data_file(text->arena, path->text)) {
+        sql_fail(text, ERR_FORBIDDEN, path->start,
+                 "a file's path must end in the extension of a data file, such as *.csv");
+    }
+}
+
 static void check_tree(SqlText *text, const Ast *node)
 {
+    if (node->kind == AST_CALL && word_matches(text->syntax->file_readers, node->key)) {
+        const Ast *path =
+            node->first && node->first->kind == AST_NAMES ? node->first->next : node->first;
+        if (path)
+            check_path(text, path);
+    }
     if (node->kind == AST_CALL || (node->kind == AST_TYPE && node->first))
         check_function(text, node, text->syntax->refused);
     else if (node->kind == AST_FIELD)
@@ -129,4 +159,12 @@ Error *sql_preview_cte(Arena *arena, const char *adapter, const char *sql, const
     return hint(fail(arena, ERR_NOT_FOUND, "there is no CTE named %s", cte),
                 preview.seen.count ? nearest_hint(arena, cte, &preview.seen)
                                    : "The query has no WITH clause.");
+}
+
+bool sql_ends_with_semicolon(Arena *arena, const char *adapter, const char *sql)
+{
+    if (!strchr(sql, ';'))
+        return false;
+    Tokens tokens = sql_lex(&(SqlText){.arena = arena, .syntax = syntax_of(adapter), .sql = sql});
+    return tokens.count > 1 && text_is(tokens.items[tokens.count - 2].key, ";");
 }

@@ -26,3 +26,5 @@ MUST_USE Error *sql_guard(Arena *arena, const char *adapter, const char *sql, St
  * nearest. The result still has to pass sql_guard. */
 MUST_USE Error *sql_preview_cte(Arena *arena, const char *adapter, const char *sql, const char *cte,
                                 const char **out);
+
+bool sql_ends_with_semicolon(Arena *arena, const char *adapter, const char *sql);

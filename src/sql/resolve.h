@@ -7,6 +7,10 @@
  */
 #define EPHEMERAL_PREFIX "__dbt__cte__"
 
+/* What stands for run_started_at and invocation_id in SQL that is only read. Both are volatile. */
+#define ANY_RUN_MOMENT "2000-01-01 00:00:00.271828+00:00"
+#define ANY_RUN_ID "00000000-0000-4000-8000-000000271828"
+
 /* In rising order of distance from a plain copy. */
 typedef enum {
     FLOW_COPY,      /* the same values, perhaps renamed */

@@ -1,4 +1,6 @@
 /* The columns that an expression reads, and its hash. */
+#include <string.h>
+
 #include "base/text.h"
 #include "sql/resolver.h"
 
@@ -164,6 +166,10 @@ static void walk(Walk *state, const Ast *node)
     value->hash = hash_text(hash_mix(value->hash, node->kind), keeps_case ? node->text : node->key);
     if (node->kind == AST_CALL && !value->volatility && word_is_volatile(node->key))
         value->volatility = node->key;
+    if (node->kind == AST_LITERAL && !value->volatility && node->text)
+        value->volatility = strstr(node->key, ANY_RUN_MOMENT) ? "run_started_at"
+                            : strstr(node->key, ANY_RUN_ID)   ? "invocation_id"
+                                                              : NULL;
     Lambda lambda = {node->first, state->scope->lambda};
     if (node->kind == AST_LAMBDA)
         state->scope->lambda = &lambda;

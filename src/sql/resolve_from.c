@@ -16,11 +16,10 @@ static Rows *table_rows(Resolver *resolver, const Strings *name)
     state->rows.rows.hash = hash_text(0, table->name);
     resolver->budget += 16 * table->columns.count;
     for (size_t i = 0; i < table->columns.count; i++) {
-        const char *column = table->columns.items[i];
+        const char *column = table->columns.items[i], *key = text_lower(resolver->arena, column);
         origins[i] = (Origin){.table = table, .column = column};
         rows_add(resolver, &state->rows,
-                 (Field){text_lower(resolver->arena, column), column,
-                         value_of_origin(resolver, &origins[i])});
+                 (Field){key, column, value_of_origin(resolver, state, &origins[i], key)});
     }
     if (table->open)
         PUSH(resolver->arena, &state->rows.openings,
@@ -189,6 +188,7 @@ static Source named_source(Resolver *resolver, Scope *scope, const Ast *table)
     Strings name = {0};
     EACH_CHILD (part, table)
         PUSH(resolver->arena, &name, part->text);
+    scope->reads_table = true;
     source.rows = table_rows(resolver, &name);
     return source;
 }

@@ -180,6 +180,46 @@ static void resolve_items(Resolver *resolver, Scope *scope, const Ast *select)
         exclude_from_list(resolver, scope, ast_child(select, AST_EXCLUDE));
 }
 
+static void add_names(Resolver *resolver, const Ast *node, Map *names)
+{
+    if (node->kind == AST_NAME || node->kind == AST_LITERAL)
+        map_add(resolver->arena, names, node->key);
+    EACH_CHILD (child, node)
+        add_names(resolver, child, names);
+}
+
+static bool is_star(const Resolver *resolver, const Ast *node)
+{
+    return node->kind == AST_STAR || node->kind == AST_POSITION || is_columns_call(resolver, node);
+}
+
+/* Judges bare columns alone, and takes any mention in GROUP BY for a key, so it never cries wolf.
+ */
+static void check_grouping(Resolver *resolver, Scope *scope, const Ast *group_by)
+{
+    const Ast *items = ast_child(scope->select, AST_ITEMS);
+    if (group_by->key || scope->outer || find_node(resolver, group_by, is_star) ||
+        (knows(resolver, HAS_KEY_GROUPS) && scope->reads_table) || scope->output->openings.count ||
+        scope->output->fields.count != ast_count(items))
+        return;
+    Map keys = {0};
+    add_names(resolver, group_by, &keys);
+    size_t position = 0;
+    EACH_CHILD (item, items)
+        if (map_get(&keys, arena_printf(resolver->arena, "%zu", ++position)) ||
+            (item->last->kind == AST_NAME && map_get(&keys, item->last->key)))
+            add_names(resolver, item, &keys);
+    EACH_CHILD (item, items) {
+        const Ast *column = item->first->kind == AST_COLUMN ? item->first : NULL;
+        if (!column || map_get(&keys, column->last->key) ||
+            (column->first != column->last && !scope_source(scope, column->first, 1)) ||
+            ast_count(column) > 2 || !rows_find(resolver, &scope->joined, column->last))
+            continue;
+        add_fault(resolver, NULL, column, NULL, "%s is neither in GROUP BY nor aggregated",
+                  column->last->text);
+    }
+}
+
 static void resolve_clause(Resolver *resolver, Scope *scope, const Ast *clause)
 {
     Value *rows = &scope->output->rows;
@@ -194,6 +234,8 @@ static void resolve_clause(Resolver *resolver, Scope *scope, const Ast *clause)
         rows->hash = hash_mix(rows->hash, clause->kind);
         EACH_CHILD (key, clause)
             add_key(resolver, scope, clause, key, rows);
+        if (clause->kind == AST_GROUP_BY)
+            check_grouping(resolver, scope, clause);
         if (clause->kind == AST_DISTINCT && !clause->first)
             value_add_fields(resolver, rows, scope->output, FLOW_CONDITION, span_of(clause));
     }

@@ -106,6 +106,7 @@ typedef struct Scope {
     Rows joined;  /* what a star gives */
     Rows *output; /* the select list so far */
     Aliases aliases;
+    bool reads_table; /* and not only CTEs and subqueries */
     const Lambda *lambda;
     const Field *each; /* what COLUMNS(...) stands for just now */
     Map *named;        /* if set, collects the keys that are looked up */
@@ -141,7 +142,8 @@ static inline SqlSpan span_of(const Ast *node)
 bool spend(Resolver *resolver, size_t work); /* false once the budget is gone */
 uint64_t hash_mix(uint64_t hash, uint64_t more);
 uint64_t hash_text(uint64_t hash, const char *text);
-const Value *value_of_origin(Resolver *resolver, Origin *origin);
+const Value *value_of_origin(Resolver *resolver, const TableState *table, Origin *origin,
+                             const char *key);
 /* The same value, noting that the query names it there. */
 const Value *value_named(Resolver *resolver, const Value *value, SqlSpan place);
 /* Takes in `part`, as a copy or as an operand at `at` of `expression`. */

@@ -132,7 +132,7 @@ static const Value *opened_value(Resolver *resolver, const Opening *opening, con
             *place = NEW(resolver->arena, Origin);
             *(Origin *)*place = (Origin){.table = opening->table->table, .column = name->text};
         }
-        value = value_of_origin(resolver, *place);
+        value = value_of_origin(resolver, opening->table, *place, name->key);
     }
     value = value_salted(resolver, value, hash_text(opening->salt, name->key));
     return opening->partial ? value_in_doubt(resolver, value, opening->partial) : value;

@@ -65,6 +65,7 @@ static const Syntax dialects[] = {
         .lambda_takers = " list_transform array_transform list_apply array_apply apply list_filter "
                          "array_filter filter list_reduce array_reduce reduce columns ",
         .refused = DUCKDB_REFUSED,
+        .file_readers = " read_blob read_text read_csv* sniff_csv read_json* read_ndjson* ",
         .table_functions = " unnest:unnest range:range generate_series:generate_series "
                            "json_each:key,value,type,atom,id,parent,fullkey,path "
                            "json_tree:key,value,type,atom,id,parent,fullkey,path ",
@@ -74,7 +75,7 @@ static const Syntax dialects[] = {
         .adapters = " postgres alloydb timescaledb greenplum materialize risingwave ",
         .lexing =
             LEX_E_STRINGS | LEX_DOLLARS | LEX_DOLLAR_TAGS | LEX_NESTED_COMMENTS | LEX_ASCII_SPACES,
-        .grammar = HAS_ROW_VALUES | HAS_CALL_NAMES,
+        .grammar = HAS_ROW_VALUES | HAS_CALL_NAMES | HAS_KEY_GROUPS,
         .operators = POSTGRES_OPERATORS,
         .reserved = " window offset fetch ",
         .bare_labels = " end case when then else all distinct ",
@@ -153,6 +154,7 @@ static const Syntax dialects[] = {
         .adapters = " mysql mariadb starrocks doris tidb singlestore ",
         .lexing = LEX_BACKSLASH | LEX_QUOTE_STRINGS | LEX_BACKTICKS | LEX_HASH_COMMENTS |
                   LEX_ASCII_SPACES | LEX_UNSURE_ESCAPES | LEX_UNSURE_COMMENTS | LEX_UNSURE_DASHES,
+        .grammar = HAS_KEY_GROUPS,
         .operators = " <=> ",
         .part_first = " timestampadd timestampdiff ",
         .refused = ANY_REFUSED,
@@ -163,7 +165,8 @@ static const Syntax dialects[] = {
 static const Syntax any_other = {
     .lexing = LEX_BACKTICKS | LEX_UNSURE_ESCAPES | LEX_UNSURE_COMMENTS | LEX_UNSURE_BRACKETS |
               LEX_UNSURE_DASHES | LEX_VARIABLES,
-    .grammar = HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_IMPLICIT_RECURSION,
+    .grammar = HAS_TOP | HAS_LATERAL_ALIASES | HAS_FILTER_ALIASES | HAS_IMPLICIT_RECURSION |
+               HAS_KEY_GROUPS,
     .operators = " <=> ",
     .not_aliases =
         " alter backup begin checkpoint commit create dbcc declare delete deny drop exec "

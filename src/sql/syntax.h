@@ -48,6 +48,7 @@ typedef enum {
     HAS_USING_IN_PLACE = 1 << 18,   /* a star does not move the columns of USING to the front */
     HAS_PATH_SOURCES = 1 << 19,     /* FROM t, t.list */
     HAS_PIVOT_PREFIXES = 1 << 20,   /* a pivot's column is aggregate_value, not value_aggregate */
+    HAS_KEY_GROUPS = 1 << 21, /* grouping by a table's primary key groups by all its columns */
 } GrammarFeature;
 
 /* Each list is lower-case words, with a space before and after every one. */
@@ -56,6 +57,7 @@ typedef struct {
     unsigned lexing, grammar;
     const char *operators;      /* beyond the standard ones */
     const char *reserved;       /* beyond the standard ones: never a column */
+    const char *file_readers;   /* table functions that take a path, and may give its bytes */
     const char *not_aliases;    /* words that need AS to be an alias */
     const char *bare_labels;    /* reserved words that may name a select item without AS */
     const char *constants;      /* bare words that are values, unless a column has the name */

@@ -33,14 +33,13 @@ static Value *value_copy(Resolver *resolver, const Value *value)
     return copy;
 }
 
-const Value *value_of_origin(Resolver *resolver, Origin *origin)
+const Value *value_of_origin(Resolver *resolver, const TableState *table, Origin *origin,
+                             const char *key)
 {
     Input *input = NEW(resolver->arena, Input);
     input->origin = origin;
-    uint64_t hash = hash_text(0, origin->table->name);
-    for (const char *letter = origin->column; *letter; letter++)
-        hash = hash_mix(hash, (unsigned char)*letter | 0x20);
-    return value_copy(resolver, &(Value){.inputs = {input, 1, 1}, .hash = hash});
+    return value_copy(
+        resolver, &(Value){.inputs = {input, 1, 1}, .hash = hash_text(table->rows.rows.hash, key)});
 }
 
 const Value *value_named(Resolver *resolver, const Value *value, SqlSpan place)

@@ -121,3 +121,21 @@ def test_other_files_stay_unreadable(wire, depot):
 
 def test_a_missing_data_file_is_called_missing(wire, depot):
     assert "No files found" in wire(depot()).error(QUERY, sql="from read_csv('nope.csv')")
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "read_blob('depot.duckdb')",
+        "read_blob(['depot.duckdb'])",
+        "read_blob('depot.duck' || 'db')",
+        "read_blob('depot.duck*')",
+        "read_blob('depot.duckdb/')",
+        "read_blob('depot.duckdb/.')",
+        "read_blob('depot.duck'\n'db')",
+        "main.read_text('depot.duckdb.wal')",
+        "read_csv('depot.duckdb', encoding = 'latin-1', ignore_errors = true)",
+    ],
+)
+def test_the_database_file_is_not_read_as_bytes(depot, wire, reader):
+    assert wire(depot()).error("remote_query_database", sql=f"select count(*) from {reader}")

@@ -86,6 +86,7 @@ static Json *side_lists(Call *call, const Trace *trace)
         json_add(mentions, edge_json(call, &trace->mentions.items[i], true));
     json_put(doc, lists, "tests", effects_json(doc, &trace->tests));
     json_put(doc, lists, "exposures", effects_json(doc, &trace->exposures));
+    json_put(doc, lists, "semantic_models", effects_json(doc, &trace->semantic_models));
     return lists;
 }
 

@@ -18,6 +18,8 @@ static void add_changed(JsonDoc *doc, Json *list, const Change *change)
         json_add(also, json_string(doc, "joins, filters or grouping"));
     if (change->config)
         json_add(also, json_string(doc, "config or what is not plain SQL"));
+    if (change->tests)
+        json_add(also, json_string(doc, "tests"));
 }
 
 static const char *verdict(const Review *review)
@@ -40,11 +42,15 @@ static Json *review_json(JsonDoc *doc, const Review *review)
     json_put(doc, out, "unresolved", review->unresolved);
     for (size_t i = 0; i < review->changes.count; i++) {
         const Change *change = review->changes.items[i];
-        if (change->edited)
+        if (change->edited || change->tests)
             add_changed(doc, changed, change);
         else if (change_affects(change))
             json_add(impacted, json_string(doc, change->after->label));
     }
+    for (size_t i = 0; i < review->semantic_models.count; i++)
+        json_add(impacted, json_string(doc, review->semantic_models.items[i]));
+    json_put(doc, out, "full_refresh", json_string_array(doc, &review->full_refresh));
+    json_put_int(doc, out, "accepted_by_engine", (int64_t)review->accepted);
     return out;
 }
 
@@ -80,12 +86,15 @@ Error *tool_review_changes(Call *call, Json **out)
     if (arg_bool(call, "data")) {
         Json *data = NULL, *not_compared = NULL;
         TRY(review_data(&review, &data, &not_compared));
+        json_set(call->doc, whole, "verdict", json_string(call->doc, verdict(&review)));
         json_put(call->doc, whole, "data", data);
         json_put(call->doc, whole, "not_compared", not_compared);
     }
     *out = paged(call, whole);
     if (call->door == DOOR_CLI)
         call->display = review_report(call->doc, whole, arg_bool(call, "markdown"));
-    call->exit_status = yyjson_mut_arr_size(review.breaking) > 0;
+    call->exit_status = yyjson_mut_arr_size(review.breaking)     ? 1
+                        : yyjson_mut_arr_size(review.unresolved) ? 2
+                                                                 : 0;
     return NULL;
 }

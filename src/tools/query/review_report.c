@@ -135,6 +135,7 @@ const char *review_report(JsonDoc *doc, const Json *review, bool markdown)
                 json_get(review, "changed"));
     write_line(&report, "Impacted", cell_text(arena, json_get(review, "impacted")));
     write_line(&report, "Selector to rebuild", json_str(review, "selector"));
+    write_line(&report, "Needs --full-refresh", cell_text(arena, json_get(review, "full_refresh")));
     write_table(&report, "Unresolved", "model reason", json_get(review, "unresolved"));
     write_data(&report, json_get(review, "data"));
     write_table(&report, "Not compared", "model column reason", json_get(review, "not_compared"));

@@ -1,0 +1,32 @@
+/* What the files that look for breaks share. */
+#pragma once
+
+#include "analysis/review.h"
+#include "analysis/side_readers.h"
+#include "project/render.h"
+#include "sql/syntax.h"
+
+typedef struct {
+    Review *review;
+    Change *change;
+    Arena *arena;
+} Finder;
+
+typedef struct {
+    const char *model, *file;
+    int line;           /* 0 if unknown */
+    const char *column; /* or NULL */
+    const char *reason;
+} Break;
+
+/* review_breaks.c */
+void report_break(Finder *finder, Break found);
+void report_in_sql(Finder *finder, int line, const char *column, const char *reason);
+/* The reason, if the node has lost that column; else NULL. */
+const char *loss_of(const Finder *finder, const char *id, const char *column);
+
+/* review_yaml.c */
+bool is_tested(const ProjectNode *node, const char *column);
+void find_in_yaml(Finder *finder);
+void find_lost_docs(Finder *finder, const ProjectNode *node);
+void find_in_side_reader(Finder *finder, const SideReader *reader);

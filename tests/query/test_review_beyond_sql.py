@@ -1,0 +1,302 @@
+"""Edits that fail a dbt build, though no model's SQL names a lost column."""
+
+import json
+
+import pytest
+
+from harness import write_files
+from query.test_review import MODELS, RAW, REVIEW, by_model, commit, edit
+
+SCHEMA = "models/schema.yml"
+BASE = "models/base.sql"
+DROP_EMAIL = (BASE, ",\n  email", "")
+INCREMENTAL = "{{ config(materialized='incremental'%s) }} " + MODELS[BASE]
+SOURCES = "sources: [{name: shop, schema: main, tables: [{name: raw}]}]\n"
+
+
+@pytest.fixture
+def reviewed(depot, wire):
+    """Commits the files, makes the edits, and reviews them, by default with no database."""
+
+    def review(files, *edits, built=False, **arguments):
+        folder = depot(RAW, MODELS | files)
+        if not built:
+            (folder / "depot.duckdb").unlink()
+        commit(folder)
+        for path, old, new in edits:
+            if old is None:
+                write_files(folder, {path: new})
+            elif new is None:
+                (folder / path).unlink()
+            else:
+                edit(folder, path, old, new)
+        return wire(folder, env={"PATH": "/usr/bin:/bin"}).call(REVIEW, **arguments)
+
+    return review
+
+
+def on_base(test):
+    return {SCHEMA: f"models: [{{name: base, data_tests: [{test}]}}]"}
+
+
+def unit_test(given, expect="{id: 1}", model="money"):
+    given = f"{{input: ref('base'), {given}}}"
+    entry = f"{{name: doubles, model: {model}, given: [{given}], expect: {{rows: [{expect}]}}}}"
+    return {"models/unit.yml": f"unit_tests: [{entry}]"}
+
+
+def semantic_model(measure, model="base"):
+    entry = f"{{name: people, model: ref('{model}'), measures: [{measure}]}}"
+    return {"models/semantic.yml": f"semantic_models: [{entry}]"}
+
+
+def on_run_end(hook):
+    return {"dbt_project.yml": f'name: depot\nprofile: depot\non-run-end: ["{hook}"]\n'}
+
+
+def reader(sql):
+    return {"models/sly.sql": sql}
+
+
+BREAKING = {
+    "expression": (
+        on_base("{u.is_true: {expression: length(email) > 1}}"),
+        DROP_EMAIL,
+        "u.is_true",
+    ),
+    "where": (
+        on_base("{unique: {column_name: id, config: {where: email is null}}}"),
+        DROP_EMAIL,
+        "the test unique",
+    ),
+    "column expression": (on_base("{unique: {column_name: id || email}}"), DROP_EMAIL, "unique"),
+    "test of no column": ({}, (SCHEMA, "name: id", "name: di"), "base has no column di"),
+    "field of no column": (
+        on_base("{relationships: {column_name: id, to: ref('money'), field: id}}"),
+        (SCHEMA, "field: id", "field: di"),
+        "money has no column di",
+    ),
+    "test of a removed model": (
+        on_base("{relationships: {column_name: id, to: ref('kinds'), field: n}}"),
+        ("models/kinds.sql", "", None),
+        "kinds is gone",
+    ),
+    "unit test's input": (unit_test("rows: [{email: a}]"), DROP_EMAIL, "unit test"),
+    "unit test's csv": (unit_test('format: csv, rows: "id,email\\n1,a"'), DROP_EMAIL, "unit test"),
+    "unit test's result": (
+        unit_test("rows: []", "{doubled: 1}"),
+        ("models/money.sql", "doubled", "twice"),
+        "unit test",
+    ),
+    "unit test's model": (
+        unit_test("rows: []", model="kinds"),
+        ("models/kinds.sql", "", None),
+        "kinds is gone",
+    ),
+    "unit test without an input": (
+        unit_test("rows: []"),
+        ("models/money.sql", "}}", "}}, {{ ref('kinds') }}"),
+        "no input for kinds",
+    ),
+    "measure": (semantic_model("{name: n, expr: lower(email)}"), DROP_EMAIL, "semantic model"),
+    "measure by name": (semantic_model("{name: email}"), DROP_EMAIL, "semantic model"),
+    "config": (
+        {BASE: "{{ config(cluster_by=['email']) }}" + MODELS[BASE]},
+        DROP_EMAIL,
+        "its cluster_by",
+    ),
+    "new contract": (
+        {},
+        (SCHEMA, "name: money,", "name: money, config: {contract: {enforced: true}},"),
+        "contract does not have",
+    ),
+    "doc block": (
+        {
+            "models/about.md": "{% docs about %}Text{% enddocs %}",
+            SCHEMA: "models: [{name: base, description: \"{{ doc('about') }}\"}]",
+        },
+        ("models/about.md", "docs about", "docs on"),
+        "doc()",
+    ),
+    "private": (
+        {},
+        (SCHEMA, "name: base,", "name: base, config: {access: private, group: g},"),
+        "private",
+    ),
+    "semicolon": ({}, (BASE, "from raw", "from raw; -- done"), "semicolon"),
+    "group by": ({}, ("models/kinds.sql", "select kind", "select id, kind"), "GROUP BY"),
+    "missing var": ({}, (BASE, "100", "{{ var('rate') }}"), "rate"),
+    "repeated name": (
+        {"profiles.yml": "depot: {target: a, outputs: {a: {type: duckdb}}}"}
+        | {"models/wide.sql": "select *, 1 as n from {{ ref('money') }}"},
+        ("profiles.yml", "type: duckdb", "type: postgres, dbname: d, schema: s"),
+        ("models/money.sql", "  id,", "  id, 2 as n,"),
+        "two of its columns",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BREAKING)
+def test_breaking(reviewed, case):
+    files, *edits, reason = BREAKING[case]
+    review = reviewed(files, *edits)
+    assert review["verdict"] == "breaking", review
+    assert any(reason in entry["reason"] for entry in review["breaking"]), review
+
+
+UNKNOWN = {
+    "spelt out": (reader("select email from main.base"), DROP_EMAIL, "without ref()"),
+    "spelt bare": (reader('select email from raw r, "base"'), DROP_EMAIL, "without ref()"),
+    "spelt in part": (
+        reader("select 1 from raw join {{ target.schema }}.kinds on true"),
+        ("models/kinds.sql", "", None),
+        "without ref()",
+    ),
+    "own hook": (
+        {BASE: "{{ config(post_hook='create index i on {{ this }} (email)') }}" + MODELS[BASE]},
+        DROP_EMAIL,
+        "a hook",
+    ),
+    "hook's macro": (
+        on_run_end("{{ audit() }}")
+        | {"macros/m.sql": "{% macro audit() %}select email from {{ ref('base') }}{% endmacro %}"},
+        DROP_EMAIL,
+        "a hook (on-run-end)",
+    ),
+    "edited hook": (on_run_end("select 1"), ("dbt_project.yml", "1", "x"), "on-run-end"),
+    "test's macro": (
+        on_base("mailed")
+        | {"macros/m.sql": "{% test mailed(model) %}select email from {{ model }}{% endtest %}"},
+        DROP_EMAIL,
+        "its macro names email",
+    ),
+    "edited test": (
+        {"tests/generic/t.sql": "{% test t(model) %}select 1{% endtest %}"},
+        ("tests/generic/t.sql", "1", "x"),
+        "test_t has changed",
+    ),
+    "new override": (
+        {},
+        ("macros/m.sql", None, "{% macro duckdb__create_view_as(a, b) %}{% endmacro %}"),
+        "create_view_as",
+    ),
+    "fixture file": (unit_test("format: csv, fixture: some"), DROP_EMAIL, "fixture"),
+    "incremental loses": ({BASE: INCREMENTAL % ""}, DROP_EMAIL, "--full-refresh"),
+    "incremental gains": (
+        {BASE: INCREMENTAL % ", on_schema_change='fail'"},
+        (BASE, "  id,", "  id, 1 as n,"),
+        "--full-refresh",
+    ),
+    "seed": ({"seeds/s.csv": "a,b\n1,2\n"}, ("seeds/s.csv", "b", "c"), "--full-refresh"),
+    "unknown table's column": ({}, (BASE, "cents", "cnts"), "whether raw has cnts"),
+    "moved source": (
+        {"models/sources.yml": SOURCES},
+        ("models/sources.yml", "name: raw", "name: raw, identifier: other"),
+        "another table",
+    ),
+    "materialization": ({}, (BASE, "select", "{{ config(materialized='tabel') }} select"), "tabel"),
+}
+
+
+@pytest.mark.parametrize("case", UNKNOWN)
+def test_unknown(reviewed, case):
+    files, *edits, reason = UNKNOWN[case]
+    review = reviewed(files, *edits)
+    assert review["verdict"] == "unknown", review
+    assert any(reason in entry["reason"] for entry in review["unresolved"]), review
+
+
+COMPATIBLE = {
+    "a CTE of that name": (reader("with base as (select 1 as a) select a from base"), DROP_EMAIL),
+    "a comment": (reader("select 1 as a -- not from main.base"), DROP_EMAIL),
+    "a string": (on_base("{u.is_true: {expression: kind <> 'email'}}"), DROP_EMAIL),
+    "other columns": (unit_test("rows: [{id: 1}]") | semantic_model("{name: id}"), DROP_EMAIL),
+    "a hook on others": (on_run_end("select id from {{ ref('base') }}"), DROP_EMAIL),
+    "synced": ({BASE: INCREMENTAL % ", on_schema_change='sync_all_columns'"}, DROP_EMAIL),
+    "old stray YAML": ({"models/stray.yml": "models: [{name: gone}]"}, DROP_EMAIL),
+    "a new test": ({}, (SCHEMA, "[unique]", "[unique, not_null]")),
+    "grouped": ({}, ("models/kinds.sql", "by kind", "by 1, id")),
+}
+
+
+@pytest.mark.parametrize("case", COMPATIBLE)
+def test_compatible(reviewed, case):
+    review = reviewed(*COMPATIBLE[case])
+    assert review["verdict"] == "compatible", review
+
+
+def test_a_local_database_judges_types(reviewed):
+    review = reviewed({}, (BASE, "cents / 100", "cents::text"), built=True)
+    (broken,) = review["breaking"]
+    assert broken["model"] == "money" and "No function matches" in broken["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("cents", "compatible"), ("cnts", "unknown"), ("abz(id)", "unknown")]
+)
+def test_a_local_database_vouches_for_names(reviewed, name, verdict):
+    files = {"models/sources.yml": SOURCES, **reader("select id from {{ source('shop', 'raw') }}")}
+    review = reviewed(files, ("models/sly.sql", "id", f"id, {name} as n"), built=True)
+    assert review["verdict"] == verdict
+    assert review["accepted_by_engine"] == (verdict == "compatible")
+
+
+@pytest.mark.parametrize(("built", "verdict"), [(True, "compatible"), (False, "unknown")])
+def test_a_stale_catalog_breaks_nothing(reviewed, built, verdict):
+    key = "source.depot.shop.raw"
+    source = {"unique_id": key, "resource_type": "source", "name": "raw", "source_name": "shop"}
+    artifacts = {
+        f"target/{name}.json": json.dumps(
+            {
+                "metadata": {
+                    "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{name}/v{version}.json"
+                },
+                "nodes": {},
+                "sources": {key: source | {"columns": {"id": {"name": "id", "index": 1}}}},
+            }
+        )
+        for name, version in [("manifest", 12), ("catalog", 1)]
+    }
+    files = {"models/sources.yml": SOURCES, **reader("select id from {{ source('shop', 'raw') }}")}
+    review = reviewed(files | artifacts, ("models/sly.sql", "id", "id, cents"), built=built)
+    assert review["verdict"] == verdict
+    assert built or "catalog.json" in review["unresolved"][0]["reason"]
+
+
+def test_a_comparison_that_fails_is_not_compatible(reviewed):
+    review = reviewed({}, ("models/money.sql", "amount * 2", "email::int"), built=True, data=True)
+    assert review["verdict"] == "unknown" and "money" in by_model(review["unresolved"])
+
+
+def test_the_moment_of_the_run_is_volatile(depot, wire):
+    sql = "select cents as amount, '{{ run_started_at }}' as loaded from raw"
+    folder = depot(RAW, MODELS | reader(sql))
+    commit(folder)
+    edit(folder, "models/sly.sql", "cents", "cents + 0")
+    review = wire(folder).call(REVIEW, data=True)
+    assert [(e["column"], "run_started_at" in e["reason"]) for e in review["not_compared"]] == [
+        ("loaded", True)
+    ]
+    assert review["data"][0]["rows_added"] == 0
+
+
+def test_unknown_exits_2(depot, cli):
+    folder = depot(RAW, MODELS | reader("select email from main.base"))
+    commit(folder)
+    edit(folder, *DROP_EMAIL)
+    assert cli(REVIEW, cwd=folder).returncode == 2
+
+
+def test_a_downstream_trace_names_what_reads_from_the_side(depot, wire):
+    files = (
+        reader("select email from main.base")
+        | unit_test("rows: [{email: a}]")
+        | semantic_model("{name: email}")
+        | on_run_end("select email from {{ ref('base') }}")
+    )
+    server = wire(depot(RAW, MODELS | files))
+    trace = server.call("column_lineage", model="base", column="email", direction="downstream")
+    reasons = " ".join(gap["reason"] for gap in trace["unresolved"])
+    assert "models/sly.sql" in reasons and "on-run-end" in reasons
+    assert [(t["name"], t["through"]) for t in trace["tests"]] == [("doubles", "column")]
+    assert [model["name"] for model in trace["semantic_models"]] == ["people"]
