@@ -8,6 +8,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "dbt/changed.h"
+#include "dbt/log_file.h"
 #include "project/render.h"
 #include "project/warehouse.h"
 
@@ -41,6 +42,8 @@ static void read_results(Evidence *evidence)
         time_parse(FIRST_OF(snapshot->files[ARTIFACT_RUN_RESULTS].generated_at, ""),
                    &evidence->results_at);
     evidence->has_results = !why;
+    const char *failure = snapshot ? dbt_later_failure(arena, snapshot) : NULL;
+    evidence->later_failure = failure ? secret_scrub(arena, failure) : NULL;
     if (why)
         note_gap(evidence, "dbt's last results", why);
 }
@@ -135,7 +138,9 @@ static BuildState state_from_result(const Evidence *evidence, const ProjectNode 
                         .at = evidence->snapshot->files[ARTIFACT_RUN_RESULTS].generated_at,
                         .edited = code_is_newer(evidence, node, result)};
     StatusTone tone = status_tone(result->status);
-    if (tone == TONE_POSITIVE) {
+    if (tone == TONE_POSITIVE && evidence->snapshot->lacks_data) {
+        state.detail = "it was last built with --empty or --sample";
+    } else if (tone == TONE_POSITIVE) {
         state.status = BUILD_SUCCEEDED;
     } else if (tone == TONE_SKIPPED) {
         state.status = BUILD_SKIPPED;
@@ -146,6 +151,23 @@ static BuildState state_from_result(const Evidence *evidence, const ProjectNode 
                                     result_message(arena, result));
     }
     return state;
+}
+
+/* Whether the macros, vars and config, as they are now, give what dbt built. */
+static void compare_with_built(const Evidence *evidence, const ProjectNode *node,
+                               const DbtNode *built, BuildState *state)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    const char *compiled = node_compiled_code(&scratch, built);
+    bool same = false, known = compiled;
+    for (IncrementalMode mode = INCREMENTAL_NO; known && !same && mode <= INCREMENTAL_YES; mode++) {
+        Rendered now;
+        known = !render_node(&scratch, evidence->index, node, NULL, &(RenderOptions){mode}, &now);
+        same = known && text_is(text_trim(&scratch, now.sql), text_trim(&scratch, compiled));
+    }
+    state->may_be_edited = !known;
+    state->edited = (known && !same) ||
+                    (node->materialized && !text_is(node->materialized, built->materialized));
 }
 
 BuildState build_state(const Evidence *evidence, const ProjectNode *node)
@@ -166,6 +188,9 @@ BuildState build_state(const Evidence *evidence, const ProjectNode *node)
                        : (BuildState){BUILD_UNFINISHED,
                                       "plumbline's last build of it failed or was skipped"};
     state.edited |= differs;
+    if (result && state.status == BUILD_SUCCEEDED && may_differ && !state.edited &&
+        node->kind == PROJECT_MODEL && !node->python && !(print && *print))
+        compare_with_built(evidence, node, result->node, &state);
     if ((state.status == BUILD_SUCCEEDED || state.status == BUILD_UNKNOWN) &&
         table_is_missing(evidence, node))
         return (BuildState){BUILD_MISSING, "it is not in the database"};

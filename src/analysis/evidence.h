@@ -10,6 +10,7 @@ typedef struct {
     const Snapshot *snapshot; /* or NULL */
     bool has_results;         /* of a command that ran things, on this target */
     double results_at;
+    const char *later_failure; /* of a command that left no results, as a sentence; or NULL */
     Map tables, built;
     bool knows_tables;
     Strings gaps; /* what could not be looked at, and why */
@@ -36,6 +37,7 @@ typedef struct {
     const char *detail; /* a sentence, or NULL if all is well */
     const char *at;     /* or NULL */
     bool edited;        /* since that build */
+    bool may_be_edited; /* macros or vars have changed since, and only dbt can compile it */
 } BuildState;
 
 BuildState build_state(const Evidence *evidence, const ProjectNode *node);

@@ -1,5 +1,7 @@
 #include "analysis/health.h"
 
+#include <string.h>
+
 #include "analysis/evidence.h"
 #include "base/clock.h"
 #include "base/first.h"
@@ -70,6 +72,10 @@ static void examine_build(Exam *exam)
         find(exam, verdict_of_build(state.status), "%s", state.detail);
     if (state.edited)
         find(exam, WARNING, "it has changed since its last build");
+    else if (state.may_be_edited)
+        find(exam, UNKNOWN, "a macro, var or config of it may have changed since its last build");
+    if (exam->evidence.later_failure)
+        find(exam, WARNING, "%s", exam->evidence.later_failure);
 }
 
 typedef struct {
@@ -124,6 +130,38 @@ static Error *singular_test_record(Call *call, const ProjectNode *test, const Js
     return NULL;
 }
 
+static bool is_same_test(Exam *exam, const ProjectTest *test, const DbtNode *recorded)
+{
+    const char *dot = strrchr(test->name, '.');
+    if (!text_is(dot ? dot + 1 : test->name, recorded->test_name) ||
+        !strstr(FIRST_OF(recorded->column_name, ""), FIRST_OF(test->column, "")))
+        return false;
+    const Json *entry = test->arguments ? span_json(exam->call->doc, recorded->json) : NULL;
+    EACH_MEMBER (key, value, json_get(json_get(entry, "test_metadata"), "kwargs"))
+        if (json_get(test->arguments, key) &&
+            !yyjson_mut_equals(value, json_get(test->arguments, key)))
+            return false;
+    return true;
+}
+
+/* An edited test is another test, of which the old one's pass says nothing. */
+static void examine_edited_tests(Exam *exam)
+{
+    const Snapshot *snapshot = exam->evidence.snapshot;
+    const DbtNode *recorded = snapshot ? snapshot_node(snapshot, exam->node->id) : NULL;
+    if (!recorded || exam->evidence.index->shared_files_modified <= exam->evidence.results_at)
+        return;
+    Vertices children = graph_next(&snapshot->graph, recorded->vertex, GRAPH_DOWNSTREAM);
+    for (size_t i = 0; i < exam->node->tests.count; i++) {
+        const ProjectTest *test = &exam->node->tests.items[i];
+        bool found = false;
+        for (size_t j = 0; !found && j < children.count; j++)
+            found = is_same_test(exam, test, snapshot->nodes.items[children.items[j]]);
+        if (!found)
+            find(exam, UNKNOWN, "the test %s is new or edited, and has not run so", test->name);
+    }
+}
+
 static Error *examine_tests(Exam *exam, const Json *standing)
 {
     JsonDoc *doc = exam->call->doc;
@@ -147,6 +185,7 @@ static Error *examine_tests(Exam *exam, const Json *standing)
         TRY(singular_test_record(exam->call, node->children.items[i], &record));
         tally_add(exam, &tests, record);
     }
+    examine_edited_tests(exam);
     put_tally(exam, &tests, "tests");
     put_tally(exam, &checks, "checks");
     if (!tests.total && !checks.total &&

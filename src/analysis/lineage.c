@@ -143,11 +143,13 @@ static void link_branch(Lineage *lineage, const LineageNode *reader, const SqlIn
 
 static void link_faults(Lineage *lineage, LineageNode *node, const SqlResolved *resolved)
 {
-    size_t before = node->faults.count;
+    size_t before = node->faults.count; /* those of the other branch */
     for (size_t i = 0; i < resolved->faults.count; i++) {
         const SqlFault *found = &resolved->faults.items[i];
         LineageFault fault = {found->column, found->message, (int)found->at};
-        bool is_new = true;
+        /* A loop in Jinja repeats a line. */
+        bool is_new =
+            !i || found[-1].at != found->at || !text_is(found[-1].message, found->message);
         for (size_t j = 0; j < before && is_new; j++)
             is_new = node->faults.items[j].line != fault.line ||
                      !text_starts(node->faults.items[j].message, fault.message);

@@ -41,6 +41,7 @@ typedef struct {
     Json *problems[PROBLEM_KINDS];
     Map in_last_results; /* ids of the nodes whose test is already reported */
     int64_t columns, tested, described, open_models;
+    int64_t past_catalog; /* uses of columns that a source may have gained since its catalog */
 } Survey;
 
 static void report(Survey *survey, ProblemKind kind, const char *resource, const char *detail)
@@ -123,8 +124,10 @@ static void survey_node(Survey *survey, const LineageNode *resolved)
         const char *place =
             fault->line ? arena_printf(survey->call->arena, "%s:%d", node->path, fault->line)
                         : node->path;
-        report(survey, BROKEN_SQL, node->label,
-               arena_printf(survey->call->arena, "%s: %s", place, fault->message));
+        survey->past_catalog += fault->uncertain;
+        if (!fault->uncertain)
+            report(survey, BROKEN_SQL, node->label,
+                   arena_printf(survey->call->arena, "%s: %s", place, fault->message));
     }
 }
 
@@ -220,6 +223,12 @@ static Json *summary_json(Survey *survey)
              arena_printf(survey->call->arena,
                           "the columns of %lld of the models: discovery_model_details says why",
                           (long long)survey->open_models));
+    if (survey->past_catalog)
+        PUSH(survey->call->arena, &survey->evidence.gaps,
+             arena_printf(survey->call->arena,
+                          "%lld uses of source columns that catalog.json lacks: run dbt docs "
+                          "generate, or see column_lineage",
+                          (long long)survey->past_catalog));
     json_put(doc, summary, "not_checked", json_string_array(doc, &survey->evidence.gaps));
     return summary;
 }
@@ -233,6 +242,8 @@ Error *project_overview(Call *call, const ProjectIndex *index, Json **summary, J
     if (index->target_error)
         report(&survey, BROKEN_PROFILE, "profiles.yml",
                secret_scrub(call->arena, index->target_error->message));
+    if (survey.evidence.later_failure)
+        report(&survey, BUILD_FAILURE, index->project->name, survey.evidence.later_failure);
     for (size_t i = 0; i < index->problems.count; i++)
         report(&survey, BROKEN_FILE, index->problems.items[i].path,
                index->problems.items[i].message);

@@ -1,6 +1,8 @@
 #include "analysis/revision.h"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -89,6 +91,20 @@ static Error *share_folder(Arena *arena, const Project *project, const char *fol
     return symlink(folder, link) ? fail_errno(arena, "Cannot link %s", link) : NULL;
 }
 
+/* That file's age decides whether the manifest's SQL is current. With the same age, both sides take
+ * it from there, rather than one from there and one from a dbt that finds other tables. */
+static void keep_age_of_vars(Arena *arena, const Project *project, const char *copy)
+{
+    const char *own = path_join(arena, project->dir, "dbt_project.yml"),
+               *copied = path_join(arena, copy, "dbt_project.yml");
+    char *now, *then;
+    struct stat file;
+    if (!file_read(arena, own, &now, NULL) && !file_read(arena, copied, &then, NULL) &&
+        text_is(now, then) && !stat(own, &file))
+        utimensat(AT_FDCWD, copied, (struct timespec[]){file.st_atim, file.st_mtim},
+                  AT_SYMLINK_NOFOLLOW);
+}
+
 /* dbt installs a local package as a link to its folder. */
 static Strings package_paths(Arena *arena, const Project *project)
 {
@@ -116,6 +132,7 @@ Error *revision_open(Call *call, const Project *project, const char *name, Revis
     TRY(export_project(git, out->commit, scratch, copy));
     TRY(share_folder(arena, project, project->packages_dir, copy));
     TRY(share_folder(arena, project, project->target_dir.path, copy));
+    keep_age_of_vars(arena, project, copy);
 
     Strings paths = package_paths(arena, project);
     for (size_t i = 0; i < paths.count; i++) {

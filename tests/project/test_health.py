@@ -162,3 +162,35 @@ def test_freshness_is_unknown_until_measured_and_does_not_last(wire, project, db
 def test_an_edited_macro_makes_its_users_out_of_date(wire, built_shop):
     edit(built_shop / "macros/cents_to_amount.sql", "/ 100", "/ 10")
     assert problems(wire(built_shop)) == {("edited_since_build", "stg_payments")}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "model", "verdict"),
+    [
+        ("macros/cents_to_amount.sql", "100", "10", "stg_payments", "warning"),
+        ("dbt_project.yml", "payment_methods: [", "payment_methods: [other, ", "orders", "warning"),
+        ("models/staging/staging.yml", ", returned]", "]", "stg_orders", "unknown"),
+        ("dbt_project.yml", "\nvars:", "\n# A comment\nvars:", "orders", "healthy"),
+    ],
+)
+def test_edits_outside_a_models_file_count(wire, built_shop, path, old, new, model, verdict):
+    edit(built_shop / path, old, new)
+    assert wire(built_shop).call("model_health", model=model)["verdict"] == verdict
+
+
+def test_a_build_without_rows_is_not_healthy(wire, built_shop):
+    path = built_shop / "target/run_results.json"
+    results = json.loads(path.read_text())
+    results["args"]["empty"] = True
+    path.write_text(json.dumps(results))
+    health = wire(built_shop).call("model_health", model="customers")
+    assert health["verdict"] == "unknown" and "--empty" in health["reasons"][0]
+
+
+@pytest.mark.slow
+def test_a_later_command_that_wrote_no_results_is_reported(wire, built_shop, dbt):
+    write_files(built_shop, {"models/lost.sql": "select * from {{ ref('nope') }}"})
+    assert dbt("run", cwd=built_shop).returncode
+    server = wire(built_shop)
+    assert ("build_failed", "shop") in problems(server)
+    assert server.call("model_health", model="customers")["verdict"] == "warning"
