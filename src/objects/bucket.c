@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/first.h"
 #include "base/map.h"
 #include "base/secret.h"
@@ -124,15 +126,32 @@ Error *bucket_list(Call *call, const ObjectRoot *root, const char *start, bool d
     return NULL;
 }
 
+/* A file that is saved takes no memory. Half of the disk stays free, as for a cleaned copy. */
+static Error *size_limit(Arena *arena, const ObjectRead *read, int64_t *limit)
+{
+    const char *advice = "DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES raises the limit, up to 2 GiB.";
+    if (read->save_as) {
+        struct statvfs disk;
+        if (statvfs(path_parent(arena, read->save_as), &disk) != 0)
+            return fail_errno(arena, "cannot create %s", read->save_as);
+        *limit = (int64_t)(disk.f_bavail * disk.f_frsize / 2);
+        advice = "That is half of the free space for scratch files. Set TMPDIR to a larger disk.";
+    } else {
+        *limit = setting_int("max_remote_object_bytes");
+        *limit = *limit && *limit < LARGEST_OBJECT ? *limit : LARGEST_OBJECT;
+    }
+    if (read->object->size <= *limit)
+        return NULL;
+    return hint(fail(arena, ERR_LIMIT, "it has %" PRId64 " bytes; the limit is %" PRId64,
+                     read->object->size, *limit),
+                advice);
+}
+
 static Error *prepare_read(Call *call, const ObjectRoot *root, const ObjectRead *read,
                            HttpRequest *request)
 {
-    int64_t limit = setting_int("max_remote_object_bytes");
-    limit = limit && limit < LARGEST_OBJECT ? limit : LARGEST_OBJECT;
-    if (read->object->size > limit)
-        return hint(fail(call->arena, ERR_LIMIT, "it has %" PRId64 " bytes; the limit is %" PRId64,
-                         read->object->size, limit),
-                    "DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES raises the limit, up to 2 GiB.");
+    int64_t limit = 0;
+    TRY(size_limit(call->arena, read, &limit));
     *request = (HttpRequest){.retries = RETRIES,
                              .download = true,
                              .limit = (size_t)limit,

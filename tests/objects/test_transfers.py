@@ -171,3 +171,18 @@ def test_a_connections_endpoint_is_sent_none_of_the_servers_credentials(site, se
     assert [(r.headers["Authorization"], r.query.get("sig")) for r in other.requests] == [
         (None, None)
     ] * 2
+
+
+def test_a_data_file_is_limited_by_the_disk_and_not_as_an_artifact(site, server, cli):
+    entry = "<Contents><Key>{}.csv</Key><Size>{}</Size></Contents>"
+    listing = entry.format("large", 3 << 20) + entry.format("vast", 1 << 60)
+    bucket = site({"/lake/": f"{listing}</ListBucketResult>", "/lake/large.csv": "id\n1\n"})
+    config = json.dumps({"bucket": "lake", "endpoint_url": bucket.url})
+    made = cli(
+        "create_connection", "--name=a", "--type=s3", "--env=dev", "--config", config, "--json"
+    )
+    client = server({"DBT_TOOLS_MAX_REMOTE_OBJECT_BYTES": 2})
+    check = {"expectation_type": "expect_table_row_count_to_equal", "config": {"value": 1}}
+    asked = {"connection_id": made.json()["id"], "checks": [check]}
+    assert client.call("quality_check", table="large.csv", **asked)["status"] == "pass"
+    assert "TMPDIR" in client.error("quality_check", table="vast.csv", **asked)
