@@ -1,17 +1,23 @@
-"""Authenticated tools/call over HTTP, under load from wrk."""
+"""Authenticated tools/call over HTTP: under load from wrk, and while suites run."""
 
 import contextlib
+import http.client
 import json
 import re
 import socket
+import sqlite3
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import duckdb
 import psutil
 
-from harness import PLUMBLINE, Command, Row, environment, python_env
+from harness import PLUMBLINE, Command, Row, environment, python_env, seconds
 
 # The peer at its best: no session, no stream, no log, a token in memory, and the same query.
 PEER = """
@@ -40,6 +46,23 @@ function response(status, headers, body)
   if not body:find('"isError":false', 1, true) then print("BAD " .. body) wrk.thread:stop() end
 end
 """
+ROWS, SUITES, RUNS_EACH = 3_000_000, 4, 50
+TABLE = f"SELECT md5(range::text) AS code, range % 997 AS amount FROM range({ROWS})"
+CHECKS = [
+    {"name": column + kind, "expectation_type": f"expect_column_values_to_{kind}"}
+    | {"kind": "expectation", "config": {"column": column}}
+    | dict.fromkeys(["warn_threshold", "fail_threshold", "critical_threshold"])
+    for column in ("code", "amount")
+    for kind in ("be_unique", "not_be_null")
+]
+# 200 pipelines that ran 1,000 times each.
+PIPELINE_HISTORY = """
+WITH RECURSIVE step (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM step WHERE n < 199999)
+INSERT INTO pipeline_run (id, connection_id, provider, env, pipeline_or_dag_id, provider_run_id,
+                          status, created_at, last_updated_at)
+SELECT n, ?, 'airflow', 'prod', 'dag_' || (n % 200), n, iif(n % 101, 'succeeded', 'failed'), at, at
+FROM (SELECT n, strftime('%Y-%m-%dT%H:%M:%f000+00:00', '2025-01-01', n || ' minutes') AS at FROM step)
+"""
 
 
 @contextlib.contextmanager
@@ -57,13 +80,82 @@ def listening(command: Command, port: int, env: dict[str, str]) -> Iterator[psut
         process.wait()
 
 
-def seconds_per_call(script: Path, port: int, connections: int, seconds: int = 5) -> float:
-    load = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script)]
+def seconds_per_call(script: Path, port: int, connections: int, duration: int = 5) -> float:
+    load = ["wrk", "-t1", f"-c{connections}", f"-d{duration}s", "-s", str(script)]
     report = subprocess.check_output([*load, f"http://127.0.0.1:{port}/mcp"], text=True)
     rate = re.search(r"Requests/sec:\s*([\d.]+)", report)
     if not rate or "BAD" in report or "Socket errors" in report:
         raise RuntimeError(report)
     return 1 / float(rate[1])
+
+
+class Client:
+    """One kept connection. Any failure raises, so no error is ever timed."""
+
+    def __init__(self, port: int, key: str) -> None:
+        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+        self.headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self.headers["Accept"] = "application/json, text/event-stream"
+        self.headers["MCP-Protocol-Version"] = "2025-11-25"
+
+    def post(self, path: str, body: object) -> Any:
+        self.connection.request("POST", path, json.dumps(body).encode(), self.headers)
+        response = self.connection.getresponse()
+        text = response.read()
+        if response.status != 200 or b'"isError":true' in text:
+            raise RuntimeError(text)
+        return json.loads(text)
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        reply = self.post("/mcp", CALL | {"params": {"name": tool, "arguments": arguments}})
+        return reply["result"]["structuredContent"]
+
+
+def add_suites(client: Client, scratch: Path) -> list[str]:
+    root = scratch / "data"
+    root.mkdir()
+    duckdb.sql(TABLE).write_parquet(str(root / "table.parquet"))
+    files = {"name": "files", "type": "file", "env": "prod", "config": {"root": str(root)}}
+    connection = client.post("/api/v1/create_connection", files)["id"]
+    with (
+        contextlib.closing(sqlite3.connect(scratch / "store/store.db", timeout=60)) as store,
+        store,
+    ):
+        store.execute(PIPELINE_HISTORY, [connection])
+    suites = [
+        client.call("import_suite", connection_id=connection, name=f"s{n}", checks=CHECKS)["id"]
+        for n in range(SUITES)
+    ]
+    for suite in suites:
+        client.call("update_suite", suite_id=suite, target={"path": "table.parquet"})
+    return suites
+
+
+def reads_while_suites_run(client: Client, scratch: Path) -> Iterator[Row]:
+    suites = add_suites(client, scratch)
+    for suite in suites * RUNS_EACH:
+        client.call("trigger_suite_run", suite_id=suite)
+    plain = "list_suites list_runs list_incidents get_health_score list_connections list_schedules"
+    of_suite = "get_suite_results list_checks get_notification_config"
+    reads = [
+        *(partial(client.call, tool) for tool in plain.split()),
+        *(partial(client.call, tool, suite_id=suites[0]) for tool in of_suite.split()),
+        partial(client.call, "get_pipeline_status"),
+        partial(client.call, "get_pipeline_status", status="failed", pipeline="dag_7"),
+    ]
+    times, end = [], time.monotonic() + 10
+    while time.monotonic() < end:
+        for read in reads:
+            time.sleep(0.005)  # so that each call must win a busy core back
+            times.append(seconds(read))
+    ended = {
+        s: client.call("list_runs", status=s)["total"] for s in ("succeeded", "failed", "queued")
+    }
+    if ended["failed"] or not ended["succeeded"] or not ended["queued"]:
+        raise RuntimeError(f"the suites did not run throughout: {ended}")
+    work = f"A read tool over HTTP while suites scan {ROWS:,} rows"
+    yield Row(f"{work}, median", statistics.median(times), goal=0.01)
+    yield Row("The same, 99th percentile", statistics.quantiles(times, n=100)[98], goal=0.01)
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -81,9 +173,14 @@ def run(scratch: Path) -> Iterator[Row]:
         theirs = seconds_per_call(script, port, 16)
     with listening([PLUMBLINE, "serve", "--listen", f"127.0.0.1:{port}"], port, env) as server:
         ours = seconds_per_call(script, port, 16)
-        yield Row("Authenticated `tools/call` over HTTP, 16 connections", ours, "FastMCP", theirs, 20)
+        yield Row(
+            "Authenticated `tools/call` over HTTP, 16 connections", ours, "FastMCP", theirs, 20
+        )
         yield Row("The same at 1,000 connections", seconds_per_call(script, port, 1000))
         before = server.memory_info().rss / 1e6
         yield Row("Memory after 5 s of that", before, unit="MB")
         seconds_per_call(script, port, 1000, 15)
         yield Row("Memory after 20 s of that", server.memory_info().rss / 1e6, unit="MB")
+        admin: Command = [PLUMBLINE, "create_key", "--email", "b@example.com", "--role", "admin"]
+        key = subprocess.check_output(admin, cwd=scratch, env=env, text=True).strip()
+        yield from reads_while_suites_run(Client(port, key), scratch)
