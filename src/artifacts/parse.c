@@ -125,16 +125,21 @@ static void visit_run(void *context, const Entry *entry)
         add_result(file, entry);
 }
 
-Error *parse_run_results(FileParse *file)
+bool command_executes(const char *command)
 {
     static const char *const COMPILING[] = {"compile", "generate", "docs", "show",
                                             "parse",   "list",     "ls"};
+    for (size_t i = 0; i < COUNT_OF(COMPILING); i++)
+        if (text_is_nocase(command, COMPILING[i]))
+            return false;
+    return true;
+}
+
+Error *parse_run_results(FileParse *file)
+{
     file->snapshot->results.count = 0; /* of an earlier try */
     TRY(parse_artifact(file, visit_run));
-    file->snapshot->executed = true;
-    for (size_t i = 0; i < COUNT_OF(COMPILING); i++)
-        if (text_is_nocase(file->snapshot->command, COMPILING[i]))
-            file->snapshot->executed = false;
+    file->snapshot->executed = command_executes(file->snapshot->command);
     return NULL;
 }
 

@@ -115,6 +115,9 @@ MUST_USE Error *snapshot_current(Arena *arena, const char *folder, const Snapsho
 /* Makes the snapshot live at least as long as another arena. */
 void snapshot_pin(Arena *arena, const Snapshot *snapshot);
 
+/* False if dbt only compiles under that `args.which`, so that its results prove nothing. */
+bool command_executes(const char *command);
+
 const DbtNode *snapshot_node(const Snapshot *snapshot, const char *id); /* NULL if unknown */
 /* As ref() does: a model, seed or snapshot. Without a `package`, the root project's wins; without
  * a `version`, the latest. NULL if unknown. */

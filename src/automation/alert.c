@@ -80,9 +80,10 @@ static const char *silence(const Decision *decision)
         return held_back(decision);
     if (decision->worst)
         return "already reported, and nothing is worse since";
-    return yyjson_mut_arr_size((Json *)decision->finding->unverified)
-               ? "no new failure, but an earlier one was not checked again"
-               : "nothing failed";
+    if (yyjson_mut_arr_size((Json *)decision->finding->unverified))
+        return "no new failure, but an earlier one was not checked again";
+    return decision->finding->has_skips ? "no check failed, but some were skipped"
+                                        : "nothing failed";
 }
 
 Error *alert_consider(Call *call, const Finding *finding)
@@ -104,16 +105,19 @@ Error *alert_consider(Call *call, const Finding *finding)
             json_add(chosen, json_string(doc, channels[i].name));
     }
     bool silent = yyjson_mut_arr_size(chosen) == 0;
-    TRY(store_exec(call,
-                   "INSERT INTO alert (id, suite_id, run_id, title, message, silence, created_at)"
-                   " VALUES (uuid(), $1, $2, $3, $4, $5, @now)",
-                   finding->suite_id, finding->run_id, json_str(finding->message, "title"),
-                   silent ? NULL : json_text(call->arena, finding->message),
-                   silent ? silence(&decision) : NULL));
+    json_put_int(doc, decision.fields, "worst", decision.worst);
+    TRY(store_exec_with(
+        call, decision.fields,
+        "INSERT INTO alert (id, suite_id, run_id, title, rank, message, silence, created_at)"
+        " VALUES (uuid(), $1, $2, $3, $worst, $4, $5, @now)",
+        finding->suite_id, finding->run_id, json_str(finding->message, "title"),
+        silent ? NULL : json_text(call->arena, finding->message),
+        silent ? silence(&decision) : NULL));
     return store_exec_with(
         call, decision.fields,
-        "INSERT INTO delivery (alert_seq, channel, subject)"
-        " SELECT (SELECT max(seq) FROM alert), value, $subject FROM json_each($chosen)");
+        "INSERT INTO delivery (alert_seq, channel, subject, batch)"
+        " SELECT (SELECT max(seq) FROM alert), value, $subject, $1 FROM json_each($chosen)",
+        finding->batch);
 }
 
 Error *alert_on_change(Call *call, const char *subject, bool failing, const Json *message)

@@ -12,6 +12,8 @@ typedef struct {
     const Json *problems;          /* {problem: rank} */
     const Json *unverified;        /* problems that were not looked at, and so have not ended */
     const char *held;              /* a reason to say nothing now, or NULL */
+    const char *batch;             /* shared by findings that go as one message, or NULL */
+    bool has_skips;                /* something got no verdict */
     const Json *message;
 } Finding;
 
@@ -23,6 +25,9 @@ MUST_USE Error *alert_on_change(Call *call, const char *subject, bool failing, c
 /* For a connection whose `activity`, "Runs" or "Polls", has failed that often in a row. */
 MUST_USE Error *alert_on_health(Call *call, const char *connection_id, const char *activity,
                                 int64_t failures, const char *reason);
+
+/* One message for several stored alerts; `seqs` is a JSON array of their keys. */
+MUST_USE Error *digest_of(Call *call, const char *seqs, Json **message);
 
 /* Steps of the background work. Each sets `busy` if it did something, and may have more. */
 MUST_USE Error *alerts_judge_next_run(Call *call, bool *busy);

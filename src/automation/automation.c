@@ -1,5 +1,7 @@
 #include "automation/automation.h"
 
+#include <math.h>
+
 #include "automation/alert.h"
 #include "automation/poll.h"
 #include "automation/schedule.h"
@@ -7,10 +9,11 @@
 #include "base/mail.h"
 #include "base/setting.h"
 #include "base/thread.h"
+#include "quality/dbt_history.h"
 #include "quality/runs.h"
 #include "store/store.h"
 
-enum { HOUSEKEEPING_SECONDS = 60, KEPT_SECONDS = 30 * 86400, PAUSE_AFTER_FAULT = 5 };
+enum { SWEEP_SECONDS = 3600, KEPT_SECONDS = 30 * 86400, PAUSE_AFTER_FAULT = 5, WATCH_SECONDS = 5 };
 static const double IDLE_SECONDS = 0.5;
 
 /* Whatever waits on a network has a thread of its own, so that it delays nothing else. */
@@ -18,6 +21,7 @@ typedef struct {
     const char *name;
     Error *(*step)(Call *call, bool *busy);
     const Channel *channel; /* instead of a step: its outbox */
+    double idle_seconds;    /* if not IDLE_SECONDS */
     pthread_t thread;
 } Worker;
 
@@ -42,7 +46,6 @@ static Error *sweep(Call *call)
 
 static Error *keep_time(Call *call, bool *busy)
 {
-    static double next_housekeeping;
     TRY(runs_fail_abandoned(call)); /* first, or a dead run would make its schedule skip */
     TRY(schedules_fire_next(call, busy));
     int64_t queued;
@@ -50,15 +53,24 @@ static Error *keep_time(Call *call, bool *busy)
                   "SELECT 1 FROM run WHERE status = 'queued' AND process IS NULL LIMIT 1"));
     if (queued && !*busy) /* all that are due at one time see the same runs as unfinished */
         runs_wake(DOOR_HTTP);
-    if (clock_steady() < next_housekeeping)
-        return NULL;
-    next_housekeeping = clock_steady() + HOUSEKEEPING_SECONDS;
+    return NULL;
+}
+
+static Error *keep_watch(Call *call, bool *busy)
+{
+    static double next_sweep;
+    *busy = false;
     TRY(polls_watch_for_stall(call));
-    return sweep(call);
+    if (clock_steady() >= next_sweep) {
+        TRY(sweep(call));
+        next_sweep = clock_steady() + SWEEP_SECONDS;
+    }
+    return history_catch_up(call); /* a dbt that cron started must alert, though nobody asks */
 }
 
 static Worker workers[] = {
     {"firing schedules", keep_time},
+    {"keeping watch", keep_watch, .idle_seconds = WATCH_SECONDS},
     {"judging runs", alerts_judge_next_run},
     {"polling pipelines", polls_do_next},
     {"sending to Teams", .channel = &channels[CHANNEL_TEAMS]},
@@ -88,7 +100,7 @@ static void *work(void *context)
         if (error)
             log_line(LOG_ERROR, "%s failed: %s", worker->name, error->message);
         if (error || !busy)
-            rest(error ? PAUSE_AFTER_FAULT : IDLE_SECONDS);
+            rest(error ? PAUSE_AFTER_FAULT : fmax(worker->idle_seconds, IDLE_SECONDS));
     }
 }
 

@@ -3,12 +3,14 @@
 
 #include "base/call.h"
 
-/* A message is {title, urgency, facts{name: text}, details[text]}. All of it is plain text,
- * and stays so on every channel. `urgency` is critical, standard or quiet. */
+/* A message is {title, urgency, facts{name: text}, details[text], link?}. All of it is plain
+ * text, and stays so on every channel. `urgency` is critical, standard or quiet. */
 Json *message_new(JsonDoc *doc, const char *urgency, const char *title);
 void message_fact(JsonDoc *doc, Json *message, const char *name,
                   const char *text); /* if not NULL */
 void message_detail(JsonDoc *doc, Json *message, const char *text);
+/* Links to a path of the web page, if the server's public URL is set. */
+void message_link(JsonDoc *doc, Json *message, const char *path);
 
 Json *slack_payload(JsonDoc *doc, const Json *message);
 Json *teams_payload(JsonDoc *doc, const Json *message);

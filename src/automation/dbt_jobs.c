@@ -1,6 +1,7 @@
 /* dbt jobs that leave their artifacts in <artifacts_uri>/<job>/latest. */
 #include <string.h>
 
+#include "artifacts/snapshot.h"
 #include "automation/provider.h"
 #include "base/first.h"
 #include "base/http.h"
@@ -47,6 +48,13 @@ static Error *read_job(Call *call, Poll *poll, const char *folder, const char *j
     if (!json_str(metadata, "invocation_id") || !yyjson_mut_is_arr((Json *)results))
         return fail(arena, ERR_FAILED, "%s is cut short, or not dbt's results",
                     found.items->location);
+    const char *command = json_str(json_get(file, "args"), "which");
+    if (!command_executes(command)) /* they all read "success", whatever the build before did */
+        return labelled(fail(arena, ERR_FAILED,
+                             "%s is from dbt's \"%s\", which runs nothing: save the build's "
+                             "results before a later command replaces them",
+                             found.items->location, command),
+                        NOTHING_RAN);
     const char *failures = failures_in(arena, results);
     PUSH(arena, &poll->runs,
          (PipelineRun){.pipeline = job,
@@ -64,7 +72,10 @@ static Error *poll_jobs(Call *call, Poll *poll)
 {
     Arena *arena = call->arena;
     const char *base = url_base(arena, FIRST_OF(json_str(poll->config, "artifacts_uri"), ""));
-    base += text_starts(base, "file://") ? strlen("file://") : 0;
+    if (text_starts(base, "file://")) {
+        base += strlen(text_starts(base, "file://localhost/") ? "file://localhost" : "file://");
+        base = FIRST_OF(text_percent_decode(arena, base, strlen(base)), base);
+    }
     Strings jobs = json_strings(arena, json_get(poll->config, "jobs"));
     Error *first = NULL;
     for (size_t i = 0; i < jobs.count; i++) {

@@ -3,10 +3,14 @@
 
 #include "automation/channel.h"
 #include "base/buf.h"
+#include "base/http.h"
+#include "base/setting.h"
 #include "base/text.h"
 
 /* In bytes, so also within Slack's limits in characters, and 28 KB in all for Teams. */
 enum { SLACK_HEADER_BYTES = 150, LINE_BYTES = 900 };
+
+#define LINK_TEXT "Open in plumbline"
 
 static const char *cut(Arena *arena, const char *text, size_t limit)
 {
@@ -38,6 +42,14 @@ void message_detail(JsonDoc *doc, Json *message, const char *text)
 {
     json_add(json_get(message, "details"),
              json_string(doc, cut(json_arena(doc), text, LINE_BYTES)));
+}
+
+void message_link(JsonDoc *doc, Json *message, const char *path)
+{
+    Arena *arena = json_arena(doc);
+    if (setting("public_url"))
+        json_put_str(doc, message, "link",
+                     arena_printf(arena, "%s/#%s", url_base(arena, setting("public_url")), path));
 }
 
 static bool is_urgency(const Json *message, const char *urgency)
@@ -93,6 +105,10 @@ Json *slack_payload(JsonDoc *doc, const Json *message)
     Strings lines = lines_of(arena, message);
     for (size_t i = 0; i < lines.count; i++)
         add_slack_block(doc, blocks, "section", "plain_text", lines.items[i]);
+    const char *link = json_str(message, "link");
+    if (link)
+        add_slack_block(doc, blocks, "section", "mrkdwn",
+                        arena_printf(arena, "<%s|" LINK_TEXT ">", escaped(arena, link)));
     return payload;
 }
 
@@ -121,12 +137,20 @@ Json *teams_payload(JsonDoc *doc, const Json *message)
     Strings lines = lines_of(json_arena(doc), message);
     for (size_t i = 0; i < lines.count; i++)
         add_card_text(doc, body, lines.items[i]);
+    if (json_str(message, "link")) {
+        Json *action = typed(doc, "Action.OpenUrl", NULL);
+        json_put_str(doc, action, "title", LINK_TEXT);
+        json_put_str(doc, action, "url", json_str(message, "link"));
+        json_add(json_put_array(doc, card, "actions"), action);
+    }
     return payload;
 }
 
 const char *message_text(Arena *arena, const Json *message)
 {
     Strings lines = lines_of(arena, message);
+    if (json_str(message, "link"))
+        PUSH(arena, &lines, json_str(message, "link"));
     return arena_printf(arena, "%s\n\n%s\n", json_str(message, "title"),
                         text_join(arena, &lines, "\n"));
 }
@@ -138,5 +162,9 @@ const char *message_html(Arena *arena, const Json *message)
     Strings lines = lines_of(arena, message);
     for (size_t i = 0; i < lines.count; i++)
         buf_printf(&html, "<p>%s</p>\n", escaped(arena, lines.items[i]));
+    const char *link = json_str(message, "link");
+    if (link)
+        buf_printf(&html, "<p><a href=\"%s\">" LINK_TEXT "</a></p>\n",
+                   text_replace(arena, escaped(arena, link), "\"", "&quot;"));
     return buf_text(&html);
 }

@@ -9,74 +9,99 @@
 
 enum { FIRST_WAIT = 2, LONGEST_WAIT = 900, LONGEST_ASKED_WAIT = 3600, GIVE_UP_AFTER = 86400 };
 
+/* The runs of a batch end in one transaction, so it is whole once none of them is next to be
+ * judged. A suite with a destination of its own leaves the batch. */
 #define SENDABLE                                                                                   \
-    "SELECT alert_seq FROM delivery d WHERE status = 'pending' AND channel = $1"                   \
+    "SELECT alert_seq, attempts, iif(EXISTS (SELECT 1 FROM notification WHERE suite_id = subject"  \
+    "  AND json_object('teams', teams, 'slack', slack, 'email', email) ->> $1 IS NOT NULL),"       \
+    "  NULL, batch) AS batch FROM delivery d WHERE status = 'pending' AND channel = $1"            \
     " AND coalesce(next_attempt_at, '') <= @now"                                                   \
     " AND (process IS NULL OR process = @process OR NOT process_alive(process))"                   \
     " AND NOT EXISTS (SELECT 1 FROM delivery WHERE status = 'pending' AND channel = $1"            \
     "                 AND subject = d.subject AND alert_seq < d.alert_seq)"                        \
-    " ORDER BY attempts, alert_seq LIMIT 1"
+    " AND coalesce(d.batch <> (SELECT once_key FROM run WHERE seq ="                               \
+    "                          (SELECT run_seq FROM unjudged_run ORDER BY seq LIMIT 1)), 1)"
+#define CLAIMED " channel = $channel AND alert_seq IN (SELECT value FROM json_each($seqs)) "
 
-/* One thread of a process serves a channel, so a claim of this process's own is a stale one. */
-static Error *claim(Call *call, const Channel *channel, Json **delivery)
+/* Takes the deliveries of one message. One thread of a process serves a channel, so a claim of this
+ * process's own is a stale one. */
+static Error *claim(Call *call, const Channel *channel, Json **claimed)
 {
-    TRY(store_row(call, delivery, SENDABLE, channel->name)); /* idling takes no write lock */
-    if (!*delivery)
+    TRY(store_row(call, claimed, SENDABLE " LIMIT 1", channel->name));
+    if (!*claimed) /* idling takes no write lock */
         return NULL;
-    return store_row(call, delivery,
-                     "UPDATE delivery SET process = @process, attempts = attempts + 1,"
-                     "  first_attempt_at = coalesce(first_attempt_at, @now)"
-                     " WHERE channel = $1 AND alert_seq = (" SENDABLE ")"
-                     " RETURNING alert_seq, channel, subject, attempts, first_attempt_at",
-                     channel->name);
+    AUTO(txn_close) Txn txn = {0};
+    TRY(txn_begin(call, &txn));
+    TRY(store_row(call, claimed,
+                  "WITH ready AS MATERIALIZED (" SENDABLE "),"
+                  " head AS MATERIALIZED (SELECT * FROM ready ORDER BY attempts, alert_seq LIMIT 1)"
+                  " SELECT channel, json_group_array(alert_seq) AS seqs, count(*) AS count,"
+                  "  max(attempts) + 1 AS attempts, min(first_attempt_at) AS first_attempt_at,"
+                  "  id, suite_id, message AS [message:json]"
+                  " FROM delivery JOIN alert ON seq = alert_seq WHERE channel = $1 AND alert_seq IN"
+                  "  (SELECT ready.alert_seq FROM head, ready"
+                  "   WHERE ready.alert_seq = head.alert_seq OR ready.batch = head.batch)"
+                  " GROUP BY channel",
+                  channel->name));
+    if (!*claimed)
+        return NULL;
+    TRY(store_exec_with(call, *claimed,
+                        "UPDATE delivery SET process = @process, attempts = attempts + 1"
+                        " WHERE" CLAIMED));
+    if (json_int(*claimed, "count", 0) > 1) {
+        Json *digest;
+        TRY(digest_of(call, json_str(*claimed, "seqs"), &digest));
+        json_set(call->doc, *claimed, "message", digest);
+        yyjson_mut_obj_remove_key(*claimed, "suite_id");
+    }
+    return txn_commit(&txn);
 }
 
-static Error *record_failure(Call *call, Json *delivery, const Error *error, double asked_wait)
+static Error *record_failure(Call *call, Json *claimed, const Error *error, double asked_wait)
 {
-    double first = 0, now = clock_now();
-    time_parse(json_str(delivery, "first_attempt_at"), &first);
+    double now = clock_now(), first = now;
+    if (json_str(claimed, "first_attempt_at"))
+        time_parse(json_str(claimed, "first_attempt_at"), &first);
     bool final = error->code == ERR_FAILED || now - first > GIVE_UP_AFTER;
     double wait = fmax(fmin(asked_wait, LONGEST_ASKED_WAIT),
-                       back_off((int)json_int(delivery, "attempts", 1), FIRST_WAIT, LONGEST_WAIT));
-    json_put_str(call->doc, delivery, "status", final ? "failed" : "pending");
-    json_put_str(call->doc, delivery, "next", final ? NULL : time_iso(call->arena, now + wait));
-    json_put_str(call->doc, delivery, "error", secret_scrub(call->arena, error->message));
-    log_line(LOG_WARNING, "an alert did not reach %s%s: %s", json_str(delivery, "channel"),
+                       back_off((int)json_int(claimed, "attempts", 1), FIRST_WAIT, LONGEST_WAIT));
+    json_put_str(call->doc, claimed, "status", final ? "failed" : "pending");
+    json_put_str(call->doc, claimed, "next", final ? NULL : time_iso(call->arena, now + wait));
+    json_put_str(call->doc, claimed, "error", secret_scrub(call->arena, error->message));
+    log_line(LOG_WARNING, "an alert did not reach %s%s: %s", json_str(claimed, "channel"),
              final ? "" : " yet", error->message);
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin(call, &txn));
-    TRY(store_exec_with(
-        call, delivery,
-        "UPDATE delivery SET process = NULL, status = $status, next_attempt_at = $next,"
-        "  error = $error WHERE alert_seq = $alert_seq AND channel = $channel"));
+    /* The day also runs for those that wait behind, or a dead channel's queue would only grow. */
+    TRY(store_exec_with(call, claimed,
+                        "UPDATE delivery SET first_attempt_at = @now WHERE status = 'pending'"
+                        " AND first_attempt_at IS NULL AND channel = $channel"
+                        " AND subject IN (SELECT subject FROM delivery WHERE" CLAIMED ")"));
+    TRY(store_exec_with(call, claimed,
+                        "UPDATE delivery SET process = NULL, status = $status,"
+                        "  next_attempt_at = $next, error = $error WHERE" CLAIMED));
     if (final)
-        TRY(store_exec_with(
-            call, delivery,
-            "UPDATE told SET rank = 0 WHERE subject = $subject AND channel = $channel"));
+        TRY(store_exec_with(call, claimed,
+                            "UPDATE told SET rank = 0 WHERE channel = $channel"
+                            " AND subject IN (SELECT subject FROM delivery WHERE" CLAIMED ")"));
     return txn_commit(&txn);
 }
 
 Error *outbox_send_next(Call *call, const Channel *channel, bool *busy)
 {
-    Json *delivery, *alert;
-    TRY(claim(call, channel, &delivery));
-    if (!delivery)
+    Json *claimed;
+    TRY(claim(call, channel, &claimed));
+    if (!claimed)
         return NULL;
     *busy = true;
-    TRY(store_row_with(
-        call, &alert, delivery,
-        "SELECT id, suite_id, message AS [message:json] FROM alert WHERE seq = $alert_seq"));
-    if (!alert) /* its suite was deleted just now */
-        return NULL;
-    Sending sending = {json_str(alert, "id"), json_str(alert, "suite_id"),
-                       json_get(alert, "message")};
+    Sending sending = {json_str(claimed, "id"), json_str(claimed, "suite_id"),
+                       json_get(claimed, "message")};
     Error *error = channel_send(call, channel, &sending);
     if (error)
         return error->code == ERR_CANCELLED
                    ? error
-                   : record_failure(call, delivery, error, sending.retry_after);
-    return store_exec_with(call, delivery,
+                   : record_failure(call, claimed, error, sending.retry_after);
+    return store_exec_with(call, claimed,
                            "UPDATE delivery SET process = NULL, status = 'sent', sent_at = @now,"
-                           "  next_attempt_at = NULL, error = NULL"
-                           " WHERE alert_seq = $alert_seq AND channel = $channel");
+                           "  next_attempt_at = NULL, error = NULL WHERE" CLAIMED);
 }

@@ -27,27 +27,38 @@ static const char *tidy_reason(Arena *arena, const PipelineRun *run)
 }
 
 /* Gives the row if its status is new. A status only moves forward, except that a final one gives
- * way to another that ended later, as when a cleared Airflow run is run again. */
+ * way to another that ended later, as when a cleared Airflow run is run again. A run that was
+ * reported without its end had ended by the time of that report. */
 static Error *upsert(Call *call, const char *connection_id, const PipelineRun *run, Json **changed)
 {
     Arena *arena = call->arena;
-    return store_row(
+    const char *start = tidy_time(arena, run->started_at),
+               *end = tidy_time(arena, run->finished_at);
+    TRY(store_row(
         call, changed,
         "INSERT INTO pipeline_run (id, connection_id, provider, env, pipeline_or_dag_id,"
-        "  provider_run_id, status, started_at, finished_at, failure_reason, created_at, "
-        "last_updated_at)"
-        " SELECT uuid(), id, type, env, $2, $3, $4, $5, $6, $7, @now, @now FROM connection WHERE "
-        "id = $1"
-        " ON CONFLICT (connection_id, pipeline_or_dag_id, provider_run_id) DO UPDATE SET status = "
-        "$4,"
-        "  started_at = coalesce($5, started_at), finished_at = $6, failure_reason = $7, "
-        "last_updated_at = @now"
-        " WHERE status <> $4 AND $4 <> 'queued'"
-        "  AND (status IN ('queued', 'running') OR ($4 <> 'running' AND $6 > finished_at))"
+        "  provider_run_id, status, started_at, finished_at, failure_reason, created_at,"
+        "  last_updated_at)"
+        " SELECT uuid(), id, type, env, $2, $3, $4, $5, $6, $7, @now, @now"
+        " FROM connection WHERE id = $1"
+        " ON CONFLICT (connection_id, pipeline_or_dag_id, provider_run_id) DO UPDATE SET"
+        "  status = $4, started_at = coalesce($5, started_at), finished_at = $6,"
+        "  failure_reason = $7, last_updated_at = @now"
+        " WHERE status <> $4 AND $4 <> 'queued' AND (status IN ('queued', 'running')"
+        "  OR ($4 <> 'running' AND $6 > coalesce(finished_at, last_updated_at)))"
         " RETURNING id, connection_id, provider, env, pipeline_or_dag_id, provider_run_id, status,"
         "  finished_at, failure_reason",
-        connection_id, run->pipeline, run->run_id, run->status, tidy_time(arena, run->started_at),
-        tidy_time(arena, run->finished_at), tidy_reason(arena, run));
+        connection_id, run->pipeline, run->run_id, run->status, start, end,
+        tidy_reason(arena, run)));
+    /* A poll knows the times that an event left out, and a run can fail a second time. */
+    return store_exec(
+        call,
+        "UPDATE pipeline_run SET started_at = coalesce($5, started_at),"
+        "  finished_at = $6, failure_reason = coalesce($7, failure_reason)"
+        " WHERE connection_id = $1 AND pipeline_or_dag_id = $2"
+        "  AND provider_run_id = $3 AND status = $4 AND $6 > coalesce(finished_at, '')",
+        connection_id, run->pipeline, run->run_id, run->status, start, end,
+        tidy_reason(arena, run));
 }
 
 /* An incident's upstream_pipeline_run. */

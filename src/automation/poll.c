@@ -19,6 +19,8 @@ enum { OVERLAP = 900, FIRST_LOOK_BACK = 3600, LONGEST_LOOK_BACK = 86400, STALL_S
 /* Any user may read these words, so they hold nothing of the connection's config. */
 static const char *fixed_words(const Error *error)
 {
+    if (text_is(error->label, NOTHING_RAN))
+        return "a job's results are those of a command that runs nothing, such as docs generate";
     switch (error->code) {
     case ERR_FORBIDDEN:
         return "the credential was refused";
@@ -176,20 +178,23 @@ Error *polls_do_next(Call *call, bool *busy)
 Error *polls_watch_for_stall(Call *call)
 {
     double interval = (double)setting_int("poll_seconds");
+    if (interval <= 0)
+        return NULL;
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin(call, &txn));
-    int64_t stalled;
-    TRY(store_int(call, &stalled,
-                  "SELECT max(coalesce(last_polled_at, created_at)) < $1"
-                  "  AND (SELECT started_at FROM automation_server WHERE process = @process) < $1"
-                  " FROM connection WHERE" IS_PROVIDER,
+    Json *state;
+    TRY(store_row(call, &state,
+                  "SELECT max(coalesce(last_polled_at, created_at)) < $1 AS [stalled:bool],"
+                  "  (SELECT started_at FROM automation_server WHERE process = @process) >= $1"
+                  "  AS [just_started:bool] FROM connection WHERE" IS_PROVIDER,
                   time_iso(call->arena, clock_now() - fmax(STALL_SECONDS, 3 * interval))));
-    bool failing = stalled && interval > 0;
-    TRY(alert_on_change(
-        call, "polling", failing,
-        failing
-            ? message_new(call->doc, "standard", "[POLLING] No pipeline connection is being polled")
-            : message_new(call->doc, "quiet",
-                          "[RECOVERED] Pipeline connections are polled again")));
+    bool stalled = json_true(state, "stalled");
+    if (stalled && json_true(state, "just_started")) /* too soon to call it either way */
+        return NULL;
+    TRY(alert_on_change(call, "polling", stalled,
+                        message_new(call->doc, stalled ? "standard" : "quiet",
+                                    stalled
+                                        ? "[POLLING] No pipeline connection is being polled"
+                                        : "[RECOVERED] Pipeline connections are polled again")));
     return txn_commit(&txn);
 }

@@ -40,6 +40,7 @@ typedef struct {
 extern const Provider adf_provider, airflow_provider, dbt_provider;
 extern const Provider *const providers[]; /* the last is NULL */
 
+#define NOTHING_RAN "nothing_ran" /* labels the error for results that are not a run's */
 #define IS_PROVIDER " type IN ('adf', 'airflow', 'dbt') "
 
 const Provider *provider_named(const char *name); /* NULL if there is none */

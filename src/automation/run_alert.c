@@ -28,9 +28,11 @@ static const char *counts_of(Arena *arena, const Json *run)
     return parts.count ? text_join(arena, &parts, ", ") : "no checks ran";
 }
 
-static Json *headline(Call *call, const Json *run, bool recovered)
+static Json *headline(Call *call, const Json *run, const Json *state)
 {
-    const char *label = recovered ? "RECOVERED" : "PASS", *urgency = "quiet";
+    const char *label = "PASS", *urgency = "quiet";
+    if (json_true(state, "recovered"))
+        label = json_int(state, "withdrawn", 0) ? "CLOSED" : "RECOVERED";
     const char *counts = counts_of(call->arena, run);
     if (json_true(run, "broke")) {
         label = "RUN FAILED", urgency = "standard", counts = "no check has a verdict";
@@ -99,9 +101,14 @@ static Error *compose(Call *call, const Json *run, const Json *state, Json **mes
     static const char *const facts[][2] = {
         {"Reason", "failure_reason"},   {"Table", "asset"},          {"Environment", "env"},
         {"Started by", "triggered_by"}, {"Finished", "finished_at"}, {"Run", "id"}};
-    *message = headline(call, run, json_true(state, "recovered"));
+    *message = headline(call, run, state);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         message_fact(call->doc, *message, facts[i][0], json_str(run, facts[i][1]));
+    if (json_int(state, "withdrawn", 0))
+        message_fact(call->doc, *message, "Not mended",
+                     arena_printf(call->arena, "%" PRId64 " disabled or deleted while failing",
+                                  json_int(state, "withdrawn", 0)));
+    message_link(call->doc, *message, arena_printf(call->arena, "/runs/%s", json_str(run, "id")));
     return add_checks(call, run, *message);
 }
 
@@ -126,6 +133,8 @@ static Error *state_after(Call *call, const Json *run, Json **state)
         "replaced it'"
         "  END AS held,"
         "  (SELECT json_group_array(problem) FROM unverified) AS [unverified:json],"
+        "  (SELECT count(DISTINCT c.id) FROM told JOIN dq_check c ON c.id = substr(problem, 1, 36)"
+        "   WHERE subject = $suite_id AND NOT (enabled AND archived_at IS NULL)) AS withdrawn,"
         "  EXISTS (SELECT 1 FROM told WHERE subject = $suite_id)"
         "    AND NOT EXISTS (SELECT 1 FROM unverified) AS [recovered:bool]"
         " FROM troubled");
@@ -146,6 +155,8 @@ static Error *judge_run(Call *call, const Json *run)
                                            .problems = json_get(state, "problems"),
                                            .unverified = json_get(state, "unverified"),
                                            .held = json_str(state, "held"),
+                                           .batch = json_str(run, "batch"),
+                                           .has_skips = json_int(run, "skipped", 0) > 0,
                                            .message = message});
 }
 
@@ -168,7 +179,7 @@ static Error *find_unjudged(Call *call, Json **run)
         call, run,
         "SELECT r.seq, r.id, r.suite_id, r.status = 'failed' AS [broke:bool], r.triggered_by,"
         "  r.finished_at, r.failure_reason, r.passed, r.warned, r.failed, r.critical,"
-        "  r.skipped, r.errored,"
+        "  r.skipped, r.errored, iif(r.once_key GLOB 'dbt_results:*', r.once_key, NULL) AS batch,"
         "  s.name AS suite, s.connection_id, c.env, a.name AS asset,"
         "  julianday(@now) - julianday(r.finished_at) > 1 AND EXISTS (SELECT 1 FROM run"
         "    WHERE suite_id = r.suite_id AND seq > r.seq AND +status = 'succeeded'"

@@ -1,12 +1,16 @@
 import json
 import threading
+import uuid
 
 import pytest
 
-from harness import wait_for
+from harness import wait_for, write_files
+from services.orchestrators import now
 from services.web import Answer, in_turn
 
 pytestmark = pytest.mark.slow
+PUBLIC = "https://plumbline.example.com"
+LONG_AGO = "2020-01-01T00:00:00.000000+00:00"
 
 
 def label(alert):
@@ -74,11 +78,97 @@ def test_a_check_that_did_not_run_has_not_recovered(team, slack):
     assert label(suite.alerts(3)[2]) == "RECOVERED"
 
 
+def test_a_check_that_was_deleted_has_not_recovered(team, slack):
+    suite = team.suite()
+    team.serve(slack.env)
+    suite.run(a="fail")
+    slack.titles(1)
+    team.client.call("delete_check", suite_id=suite.id, check_id=suite.checks["a"])
+    suite.run(a="fail")
+    assert slack.titles(2)[1] == "[CLOSED] orders: 1 passed"
+    assert "1 disabled or deleted while failing" in json.dumps(slack.requests[1].json)
+
+
+def dbt_tested(folder, statuses):
+    """As if dbt had just run one test on each of that many models."""
+
+    def metadata(kind):
+        schema = f"https://schemas.getdbt.com/dbt/{kind}.json"
+        return run | {"dbt_schema_version": schema, "adapter_type": "duckdb"}
+
+    run = {"invocation_id": str(uuid.uuid4()), "generated_at": now().isoformat()}
+    nodes, results = {}, []
+    for number, status in enumerate(statuses):
+        name, model = f"m{number}", f"model.shop.m{number}"
+        nodes[model] = {"resource_type": "model", "name": name, "alias": name, "schema": "main"}
+        test = {"resource_type": "test", "name": f"t{number}", "attached_node": model}
+        nodes[f"test.shop.t{number}"] = test | {"depends_on": {"nodes": [model]}}
+        results.append({"unique_id": f"test.shop.t{number}", "status": status, "failures": 1})
+    files = {
+        "manifest.json": {"metadata": metadata("manifest/v12"), "nodes": nodes},
+        "run_results.json": {"metadata": metadata("run-results/v6"), "results": results},
+    }
+    write_files(folder / "target", {name: json.dumps(content) for name, content in files.items()})
+    write_files(folder, {"dbt_project.yml": "name: shop\n"})
+
+
+def test_one_dbt_command_is_one_message_though_nobody_asks(team, slack):
+    slack.routes |= {"/hook": in_turn(Answer("", 503), "ok"), "/own": "ok"}
+    dbt_tested(team.folder, ["warn"] * 2 + ["fail"] * 50 + ["pass", "skipped"])
+    team.serve(slack.env)
+    assert slack.titles(2) == ["[FAIL] dbt, 52 resources: 50 fail, 2 warn"] * 2
+    _, *lines = (block["text"]["text"] for block in slack.requests[1].json["blocks"])
+    assert lines[0].startswith("[FAIL] dbt: m2: 1 failed. t2: fail") and lines[20:] == [
+        "And 32 more."
+    ]
+    assert team.sql("SELECT silence FROM alert WHERE silence IS NOT NULL ORDER BY seq") == [
+        ("nothing failed",),
+        ("no check failed, but some were skipped",),
+    ]
+
+    [(own,)] = team.sql("SELECT id FROM suite WHERE name = 'dbt: m3'")
+    url = f"{slack.url}/own"
+    team.admin("set_notification_config", slack.env, suite_id=own, slack_webhook=url)
+    dbt_tested(team.folder, ["warn", "fail"] + ["pass"] * 49 + ["fail", "pass", "pass"])
+    assert slack.titles(3)[2] == "[FAIL] dbt, 49 resources: 1 fail, 48 recovered"
+    wait_for(lambda: not team.sql("SELECT 1 FROM delivery WHERE status <> 'sent'"))
+    assert [r.json["text"] for r in slack.asked("/own")] == ["[RECOVERED] dbt: m3: 1 passed"]
+    assert len(slack.titles(3)) == 3
+
+
+def test_a_dead_channel_is_given_up_after_a_day_with_all_that_waits(team, slack):
+    suite = team.suite()
+    slack.routes["/hook"] = Answer("", 503)
+    for state in ("warn", "fail", "critical"):
+        suite.run(a=state)
+    team.serve(slack.env)
+    wait_for(lambda: len(team.sql("SELECT 1 FROM delivery WHERE first_attempt_at NOT NULL")) == 3)
+    team.sql("UPDATE delivery SET first_attempt_at = ?, next_attempt_at = NULL", LONG_AGO)
+    wait_for(lambda: team.sql("SELECT DISTINCT status FROM delivery") == [("failed",)])
+    slack.routes["/hook"] = "ok"
+    suite.run(a="critical")
+    wait_for(lambda: [d["status"] for d in suite.alerts(4)[3]["deliveries"]] == ["sent"])
+
+
+def test_old_alerts_are_swept_unless_they_still_wait(team, slack):
+    suite = team.suite()
+    slack.routes["/hook"] = Answer("", 503)
+    server = team.serve(slack.env)
+    _, waiting, recent = suite.run(), suite.run(a="fail"), suite.run(a="fail")
+    suite.alerts(3)
+    server.kill()
+    team.sql("UPDATE alert SET created_at = ? WHERE run_id <> ?", LONG_AGO, recent)
+    team.sql("INSERT INTO near_miss VALUES ('dbt', 'nightly', 'qa', 'prod', ?)", LONG_AGO)
+    team.serve(slack.env)
+    wait_for(lambda: not team.sql("SELECT 1 FROM near_miss"))
+    assert [alert["run_id"] for alert in suite.alerts(2)] == [waiting, recent]
+
+
 def test_runs_that_ended_while_no_server_ran(team, slack):
     suite = team.suite()
     suite.run(a="fail")
     suite.run(b="fail")
-    team.sql("UPDATE run SET finished_at = '2020-01-01T00:00:00.000000+00:00'")
+    team.sql("UPDATE run SET finished_at = ?", LONG_AGO)
     team.serve(slack.env)
     assert [label(alert) for alert in suite.alerts(2)] == [
         "no server ran for a day, and a later run replaced it",
@@ -91,9 +181,7 @@ def test_every_channel_keeps_text_as_text_and_masks_values(team, slack, mailbox)
     suite = team.suite(name=name.strip())
     team.client.call("set_column_policy", suite_id=suite.id, pii_columns=["a"])
     slack.routes["/teams"] = Answer(status=202)
-    env = {
-        "TEAMS_WEBHOOK_URL": f"{slack.url}/teams",
-    }
+    env = {"TEAMS_WEBHOOK_URL": f"{slack.url}/teams", "PLUMBLINE_PUBLIC_URL": f"{PUBLIC}/"}
     env["ALERT_EMAIL_RECIPIENTS"] = "one@example.com, two@example.com"
     team.serve(slack.env | mailbox.env | env)
     run = suite.run(a="fail", b="warn")
@@ -104,11 +192,13 @@ def test_every_channel_keeps_text_as_text_and_masks_values(team, slack, mailbox)
     assert mail["Subject"] == title.replace("\r\n", "  ")
     text, html = (mail.get_body([kind]).get_content() for kind in ("plain", "html"))
     assert "a in range: fail" in text and "incident" in text
-    assert f"Run: {run}" in text
+    link = f"{PUBLIC}/#/runs/{run}"
+    assert f"Run: {run}" in text and link in text and f'<a href="{link}">' in html
     assert "&lt;!here&gt;" in html and "<!here>" not in html
 
     posted = wait_for(lambda: slack.asked("/hook"))[0].json
-    header, *sections = posted["blocks"]
+    header, *sections, last = posted["blocks"]
+    assert last["text"] == {"type": "mrkdwn", "text": f"<{link}|Open in plumbline>"}
     assert "<!here>" not in posted["text"] and len(header["text"]["text"]) <= 150
     assert [s["text"]["type"] for s in sections] == ["plain_text"] * len(sections)
 
@@ -118,6 +208,8 @@ def test_every_channel_keeps_text_as_text_and_masks_values(team, slack, mailbox)
     assert card["version"] == "1.4" and {block["type"] for block in card["body"]} == {
         "RichTextBlock"
     }
+
+    assert [(a["type"], a["url"]) for a in card["actions"]] == [("Action.OpenUrl", link)]
 
     for sent in (text, json.dumps(posted), json.dumps(card)):
         assert suite.BAD["a"] not in sent and suite.BAD["b"] in sent

@@ -1,6 +1,9 @@
 import hashlib
 import hmac
+import itertools
 import json
+import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -134,6 +137,50 @@ def test_final_statuses_stay_unless_the_run_ends_again(team, sender):
     assert [p["pipeline"] for p in team.admin("list_pipelines")["pipelines"]] == ["load", "other"]
 
 
+def test_a_run_reported_without_its_times(team, sender):
+    team.connection("airflow", AIRFLOW, "token")
+    bind(team, team.suite())
+    server = sender()
+    server.airflow("failed")
+    earlier, later = ((now() + timedelta(minutes=n)).isoformat() for n in (-1, 1))
+    assert server.airflow(end_date=earlier)["triggered"] == 0
+    assert server.airflow(end_date=later)["triggered"] == 1
+    server.airflow(dag_id="other")
+    server.airflow(dag_id="other", start_date=earlier, end_date=later)
+    [run] = pipeline_runs(team, pipeline="other")
+    assert (run["started_at"][:19], run["finished_at"][:19]) == (earlier[:19], later[:19])
+
+
+def test_every_filter_and_page_of_the_status_agrees_with_a_plain_list(team):
+    dice, runs = random.Random(8), []
+    connections = [team.connection("airflow", AIRFLOW, "token", env=e) for e in ("qa", "prod")]
+    for number in range(60):
+        start = f"2027-01-{dice.randint(10, 19)}T00:00:00.000000+00:00"
+        run = (start, number, dice.choice("abc"), dice.choice(["succeeded", "failed", "running"]))
+        team.sql(
+            "INSERT INTO pipeline_run (started_at, id, provider_run_id, pipeline_or_dag_id, status,"
+            " connection_id, provider, env, created_at, last_updated_at)"
+            " VALUES (?1, ?2, ?2, ?3, 'queued', ?4, 'airflow', 'prod', ?1, ?1)",
+            *run[:3],
+            connections[number % 2],
+        )
+        team.sql("UPDATE pipeline_run SET status = ? WHERE id = ?", run[3], str(number))
+        runs += [run] * (number % 2)
+    team.admin("delete_connection", connection_id=connections[0])
+    choices = [None, "a", "x"], [None, "failed", "queued"], [None, "2027-01-15"], [0, 3, 2**63 - 1]
+    for pipeline, status, since, offset in itertools.product(*choices):
+        expected = [
+            str(run[1])
+            for run in sorted(runs, reverse=True)
+            if run[0] >= (since or "") and pipeline in (None, run[2]) and status in (None, run[3])
+        ]
+        filters = {"pipeline": pipeline, "status": status, "since": since}
+        page = team.client.call("get_pipeline_status", limit=4, offset=offset, **filters)
+        assert [run["provider_run_id"] for run in page["pipeline_runs"]] == expected[offset:][:4]
+        assert (page["total"], page["truncated"]) == (len(expected), offset + 4 < len(expected))
+    assert pipeline_runs(team, provider="adf") == []
+
+
 def test_a_near_miss_shows_while_its_binding_is_on(team, sender):
     team.connection("airflow", AIRFLOW, "token", env="qa")
     binding, server = bind(team, team.suite()), sender()
@@ -236,6 +283,19 @@ def test_polls_that_fail_alert_once_and_catch_up(team, airflow, slack):
     assert mock.secret not in server.log
 
 
+def test_polling_that_stalls_alerts_and_recovers(team, airflow, slack):
+    mock, over = airflow(), threading.Event()
+    mock.site.routes["/api/v1/dags/~/dagRuns"] = lambda asked: over.wait() and mock.dag_runs(asked)
+    team.connection("airflow", mock.config, mock.secret)
+    team.serve(slack.env)
+    long_ago = (now() - timedelta(minutes=31)).isoformat()
+    team.sql("UPDATE connection SET created_at = ?", long_ago)
+    team.sql("UPDATE automation_server SET started_at = ?", long_ago)
+    slack.titles(1)
+    over.set()
+    assert [title.split()[0] for title in slack.titles(2)] == ["[POLLING]", "[RECOVERED]"]
+
+
 def test_a_failing_pipeline_alerts_once_and_late_news_is_silent(team, sender, slack):
     team.connection("airflow", AIRFLOW, "token")
     server = sender(**slack.env)
@@ -254,7 +314,7 @@ def test_a_failing_pipeline_alerts_once_and_late_news_is_silent(team, sender, sl
     assert team.admin("list_alerts")["total"] == 2
 
 
-def dbt_artifacts(job, invocation, status):
+def dbt_artifacts(job, invocation, status, command="build"):
     def metadata(kind):
         return {
             "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{kind}.json",
@@ -273,12 +333,13 @@ def dbt_artifacts(job, invocation, status):
         "manifest.json": {"metadata": metadata("manifest/v12"), "nodes": nodes},
         "run_results.json": {"metadata": metadata("run-results/v6") | run, "results": results},
     }
+    files["run_results.json"]["args"] = {"which": command}
     return {f"{job}/latest/{name}": json.dumps(content) for name, content in files.items()}
 
 
 def test_dbt_jobs_are_polled_from_their_artifacts(team, tmp_path, cli):
     files = dbt_artifacts("nightly", "1", "success") | dbt_artifacts("hourly", "2", "error")
-    uri = write_files(tmp_path / "jobs", files).as_uri()
+    uri = write_files(tmp_path / "my jobs", files).as_uri()
     jobs = ["misspelt", "nightly", "hourly"]
     team.connection("dbt", {"project_name": "shop", "artifacts_uri": uri, "jobs": jobs})
     bind(team, team.suite(), "dbt", "nightly")
@@ -294,6 +355,16 @@ def test_dbt_jobs_are_polled_from_their_artifacts(team, tmp_path, cli):
     assert [asset["name"] for asset in lineage["upstream"]] == ["shop.main.a"]
     team.serve({"PLUMBLINE_POLL_SECONDS": 0})
     assert wait_for(lambda: team.runs(status="succeeded"))[0]["triggered_by"] == "dbt:nightly:1"
+
+
+def test_the_results_of_docs_generate_are_no_success(team, tmp_path, cli):
+    folder = write_files(tmp_path / "jobs", dbt_artifacts("nightly", "1", "success", "generate"))
+    config = {"project_name": "shop", "artifacts_uri": folder.as_uri(), "jobs": ["nightly"]}
+    team.connection("dbt", config)
+    done = cli("poll_pipelines")
+    assert done.returncode == 1 and pipeline_runs(team) == []
+    [connection] = team.client.call("list_connections", type="dbt")["result"]
+    assert "runs nothing" in connection["last_poll_error"]
 
 
 def test_a_dbt_connection_reads_a_bucket_with_its_own_key(team, minio):

@@ -54,13 +54,38 @@ CREATE TABLE pipeline_run (
     created_at TEXT NOT NULL,
     last_updated_at TEXT NOT NULL,
     lineage_read INTEGER NOT NULL DEFAULT 0, -- from the manifest of this dbt run
-    happened_at TEXT AS (coalesce(started_at, finished_at, created_at)),
+    happened_at TEXT AS (coalesce(started_at, finished_at, created_at)) STORED,
     seconds REAL AS (round((julianday(finished_at) - julianday(started_at)) * 86400, 3)),
     UNIQUE (connection_id, pipeline_or_dag_id, provider_run_id)
 );
-CREATE INDEX pipeline_run_by_time ON pipeline_run (happened_at);
+CREATE INDEX pipeline_run_by_status ON pipeline_run (status, provider, happened_at);
+CREATE INDEX pipeline_run_by_name ON pipeline_run (pipeline_or_dag_id, status, provider, happened_at);
 CREATE INDEX pipeline_run_by_pipeline
 ON pipeline_run (connection_id, pipeline_or_dag_id, happened_at);
+
+-- Counts of pipeline_run, kept by the triggers below, so that totals and filters read few rows.
+CREATE TABLE pipeline_tally (
+    pipeline TEXT NOT NULL,
+    status TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    connection_id TEXT NOT NULL REFERENCES connection (id) ON DELETE CASCADE,
+    runs INTEGER NOT NULL,
+    PRIMARY KEY (status, provider, pipeline, connection_id)
+) WITHOUT ROWID;
+CREATE TRIGGER pipeline_run_added AFTER INSERT ON pipeline_run
+BEGIN
+    INSERT INTO pipeline_tally
+    VALUES (new.pipeline_or_dag_id, new.status, new.provider, new.connection_id, 1)
+    ON CONFLICT DO UPDATE SET runs = runs + 1;
+END;
+CREATE TRIGGER pipeline_run_changed AFTER UPDATE OF status ON pipeline_run
+BEGIN
+    UPDATE pipeline_tally SET runs = runs - 1 WHERE (pipeline, status, provider, connection_id)
+        = (old.pipeline_or_dag_id, old.status, old.provider, old.connection_id);
+    INSERT INTO pipeline_tally
+    VALUES (new.pipeline_or_dag_id, new.status, new.provider, new.connection_id, 1)
+    ON CONFLICT DO UPDATE SET runs = runs + 1;
+END;
 
 CREATE TABLE near_miss (
     provider TEXT NOT NULL,
@@ -109,6 +134,7 @@ CREATE TABLE alert (
     suite_id TEXT REFERENCES suite (id) ON DELETE CASCADE,
     run_id TEXT,
     title TEXT NOT NULL,
+    rank INTEGER NOT NULL, -- of its worst problem; 0 if it has none
     message TEXT,
     silence TEXT,
     created_at TEXT NOT NULL
@@ -120,10 +146,11 @@ CREATE TABLE delivery (
     alert_seq INTEGER NOT NULL REFERENCES alert (seq) ON DELETE CASCADE,
     channel TEXT NOT NULL,
     subject TEXT NOT NULL, -- the suite, pipeline or connection that it is about
+    batch TEXT, -- the once_key of the runs of one dbt command, whose alerts go as one message
     status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'sent', 'failed')),
     process INTEGER, -- the one that is sending it
     attempts INTEGER NOT NULL DEFAULT 0,
-    first_attempt_at TEXT,
+    first_attempt_at TEXT, -- on it, or on an earlier one that it waits for
     next_attempt_at TEXT,
     sent_at TEXT,
     error TEXT,

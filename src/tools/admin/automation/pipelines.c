@@ -9,12 +9,14 @@
 Error *tool_list_pipelines(Call *call, Json **out)
 {
     Json *rows;
-    TRY(store_rows(call, &rows,
-                   "SELECT" PIPELINE_RUN_COLUMNS "FROM pipeline_run WHERE seq IN (SELECT seq FROM ("
-                   "  SELECT seq, max(happened_at) FROM pipeline_run GROUP BY connection_id, "
-                   "pipeline_or_dag_id))"
-                   " AND coalesce(provider = :provider, 1) AND coalesce(env = :env, 1)"
-                   " ORDER BY provider, pipeline, env"));
+    TRY(store_rows(
+        call, &rows,
+        "SELECT" PIPELINE_RUN_COLUMNS "FROM pipeline_run WHERE seq IN (SELECT ("
+        "  SELECT seq FROM pipeline_run WHERE connection_id = t.connection_id"
+        "  AND pipeline_or_dag_id = t.pipeline ORDER BY happened_at DESC, seq DESC LIMIT 1)"
+        " FROM pipeline_tally t)"
+        " AND coalesce(provider = :provider, 1) AND coalesce(env = :env, 1)"
+        " ORDER BY provider, pipeline, env"));
     *out = json_object(call->doc);
     Page page = page_of(call, rows);
     page_put(&page, *out, "pipelines");
