@@ -29,7 +29,7 @@ function answerOf(result: Loose): Answer<Loose> {
   if (result.structuredContent && !result.isError) return { data: result.structuredContent };
   try {
     const body = parseJson(text);
-    return result.isError ? { error: { message: body.error, hint: body.hint } } : { data: body };
+    return { error: { message: body.error ?? text, hint: body.hint } };
   } catch {
     return { error: { message: text } };
   }

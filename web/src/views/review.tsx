@@ -72,10 +72,10 @@ function ColumnChanges({ change }: { change: Findings["changed"][0] }) {
   );
 }
 
-function Report({ review }: { review: Findings }) {
+function Report({ review, base }: { review: Findings; base: string }) {
   if (review.verdict === "unchanged")
     return (
-      <Empty title={`Nothing differs from ${review.base}`}>
+      <Empty title={`Nothing differs from ${base}`}>
         Edit a model, or compare with another revision.
       </Empty>
     );
@@ -155,7 +155,7 @@ function Comparison({ base, data }: { base: string; data: boolean }) {
               <small>The data has not been compared.</small>
             )}
           </div>
-          <Report review={findings} />
+          <Report review={findings} base={base} />
         </>
       )}
     </Loaded>
