@@ -45,7 +45,9 @@ def write_manifest(project: Path, names: list[str]) -> None:
     }
     metadata = {"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json"}
     (project / "target").mkdir()
-    (project / "target/manifest.json").write_text(json.dumps({"metadata": metadata, "nodes": nodes}))
+    (project / "target/manifest.json").write_text(
+        json.dumps({"metadata": metadata, "nodes": nodes})
+    )
 
 
 def row(work: str, milliseconds: list[float], goal: float | None = None) -> Row:
@@ -78,6 +80,11 @@ def measure(browser: Any, link: str, names: list[str]) -> Iterator[Row]:
     yield row(f"From a key press to its results, among {MODELS:,} models", searches, 0.1)
     drawn = [until(f".node.focus [title={name}]", f"#/explore/{name}") for name in names]
     yield row("From choosing a model to its graph", drawn, 0.1)
+    full = []
+    for _ in range(5):
+        full.append(until(".node:nth-child(30)", "#/explore/raw_events"))
+        until(".empty", "#/explore")
+    yield row("The same with the most resources that it shows at first, 30", full, 0.1)
     coloured, traced = [], []
     for name in names:
         coloured.append(until(f".node.focus [title={name}] .mark", f"#/explore/{name}"))

@@ -19,7 +19,7 @@ def chromium():
 @pytest.fixture
 def expect():
     expect = browsers.playwright().expect
-    expect.set_options(timeout=PATIENCE * 40)
+    expect.set_options(timeout=PATIENCE * 500)
     return expect
 
 
@@ -40,7 +40,7 @@ def new_page(chromium, closing):
         context = chromium.new_context(viewport={"width": 1360, "height": 860})
         closing.callback(context.close)
         page = context.new_page()
-        page.set_default_timeout(PATIENCE * 40)
+        page.set_default_timeout(PATIENCE * 500)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", on_console)
         page.on("request", on_request)

@@ -24,7 +24,7 @@ def host_script():
 
 @pytest.fixture
 def show(wire, built_shop, new_page, host_script):
-    def start(tool,  **arguments):
+    def start(tool, **arguments):
         server = wire(built_shop, "--public-url", SERVER)
         listed = {entry["name"]: entry for entry in server.request("tools/list")["tools"]}
         uri = listed[tool]["_meta"]["ui"]["resourceUri"]

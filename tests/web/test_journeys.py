@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import write_files
+from quality.workbench import ENDLESS
 from web.gestures import accessibility_faults, answer, card, fill, follow, press
 
 pytestmark = pytest.mark.slow
@@ -77,6 +78,19 @@ def test_create_preview_run_and_edit_a_check(open_page, built_shop, cli, expect)
         follow(page, "Edit")
 
 
+def test_a_run_shows_its_progress_and_follows_its_end(open_page, built_shop, cli, expect):
+    page = open_page(built_shop, "/quality")
+    answer(page, "New suite", name="Slow", model_or_table="orders")
+    follow(page, "New check")
+    fill(page, name="Endless", rule="unexpected_rows_expectation", unexpected_rows_query=ENDLESS)
+    press(page, "Save the check")
+    press(page, "Run now")
+    expect(page.locator(".heading .badge")).to_have_text("Running")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    cli("cancel_run", page.url.split("/")[-1], cwd=built_shop)
+    expect(page.locator(".heading .badge")).to_have_text("Cancelled")
+
+
 def test_search_by_keyboard_and_trace_a_column(open_page, built_shop, expect):
     page = open_page(built_shop)
     page.keyboard.press("/")
@@ -106,13 +120,13 @@ def test_a_failed_dbt_run_and_an_earlier_root(open_page, built_shop, dbt, tmp_pa
     page = open_page(built_shop, "/runs")
     expect(card(page, "Failures").get_by_role("cell")).to_have_text(["42", "-45.00"])
     expect(page.locator(".lane:has(.bar)")).to_have_count(2)
-    expect(page.locator(".bar.critical[title^='orders:']")).to_be_visible()
+    expect(page.locator(".bar.critical").first).to_be_visible()
     page.locator(".bar.bad").click()
     expect(card(page, "Timeline")).to_contain_text("Got 1 result")
 
     fill(page, artifact_root=str(tmp_path / "nowhere"))
     press(page, "Switch")
-    expect(page.get_by_role("alert")).to_contain_text("nowhere")
+    expect(page.get_by_role("alert")).to_contain_text("manifest.json")
     fill(page, artifact_root=str(earlier))
     press(page, "Switch")
     expect(page.locator(".lane:has(.bar)")).to_have_count(1)

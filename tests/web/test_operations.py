@@ -24,7 +24,9 @@ def test_a_model_is_read_from_its_files_and_its_tests_from_the_run(cli, built_sh
     write_files(built_shop, {"models/staging/stg_orders.sql": "select 1 as order_id"})
     model = cli("get_model", "--model", "stg_orders", "--json", cwd=built_shop).json()
     assert model["sql"] == "select 1 as order_id"
-    assert model["columns"] == [{"name": "order_id", "type": None, "description": "The order's key."}]
+    assert model["columns"] == [
+        {"name": "order_id", "type": None, "description": "The order's key."}
+    ]
     assert [test["status"] for test in model["tests"]] == ["pass"] * 3
 
 
@@ -35,7 +37,10 @@ def test_results_that_were_only_compiled_are_never_green(cli, built_shop, tmp_pa
     def read(*words):
         return cli(*words, "--target", root, "--json").json()
 
-    assert read("list_verdicts", *names)["verdicts"] == {"orders": "healthy", "raw_orders": "unknown"}
+    assert read("list_verdicts", *names)["verdicts"] == {
+        "orders": "healthy",
+        "raw_orders": "unknown",
+    }
     results = json.loads((root / "run_results.json").read_text())
     results["args"]["which"] = "compile"
     (root / "run_results.json").write_text(json.dumps(results))

@@ -8,7 +8,7 @@ from harness import free_port, wait_for, write_files
 from harness.node import node_modules
 from server.test_sign_in import ALLOWED, PROVIDER
 from services.programs import conda_package, running
-from web.gestures import accessibility_faults, fill, follow, press
+from web.gestures import accessibility_faults, answer, fill, follow, press
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +30,14 @@ def test_the_link_reaches_a_browser_privately_and_works_once(ui, new_page, tmp_p
     expect(second.get_by_role("alert")).to_contain_text("This link has been used")
     assert server.close() == 0
     assert not (tmp_path / argument).exists()
+
+
+def test_a_key_of_the_local_user_still_reads_only_allowed_roots(open_page, tmp_path):
+    page = open_page(tmp_path, "/settings/keys")
+    answer(page, "New key")
+    key = page.locator(".secret").inner_text()
+    reply = page.server.post("get_model", key, model="a", target=str(tmp_path))
+    assert "does not allow the root" in reply.json()["error"]["message"]
 
 
 def test_without_a_browser_it_says_so_and_serves(ui, tmp_path):

@@ -67,13 +67,20 @@ static bool operator_allows(Arena *arena, const char *root)
     return false;
 }
 
+/* The browser that `plumbline ui` signed in. A key of the local user may be in other hands. */
+static bool is_operator(const Caller *caller)
+{
+    return caller && !caller->key_id && text_is(caller->user_id, LOCAL_USER_ID);
+}
+
 Error *permitted_root(Call *call, const char *given, const char **out)
 {
     *out = text_trim(call->arena, given);
     if (!**out)
         return hint(fail(call->arena, ERR_INVALID, "Invalid tool input: target is blank"),
                     "Give a folder, s3://bucket/prefix or gs://bucket/prefix.");
-    if (call->door == DOOR_HTTP && !operator_allows(call->arena, *out))
+    if (call->door == DOOR_HTTP && !is_operator(call->caller) &&
+        !operator_allows(call->arena, *out))
         return hint(
             fail(call->arena, ERR_FORBIDDEN, "this server does not allow the root %s", *out),
             "Its operator can allow one with --allow-root.");

@@ -50,9 +50,10 @@ export function Time({ at }: { at: Maybe<string> }) {
 }
 
 /** Counts by status, as one bar and its legend. */
-export function Tally({ counts, total }: { counts: Maybe<Loose>; total?: number }) {
+export function Tally({ counts }: { counts: Maybe<Loose> }) {
   const present = Object.entries<number>(counts ?? {}).filter(([, amount]) => amount);
-  const whole = total || present.reduce((sum, [, amount]) => sum + amount, 0);
+  const whole = present.reduce((sum, [, amount]) => sum + amount, 0);
+  if (!present.length) return null;
   return (
     <div class="tally">
       <div class="tally-bar">

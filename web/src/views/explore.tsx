@@ -6,6 +6,7 @@ import { Choice, Heading } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Empty, Loaded } from "../parts/states";
 import { PAGE_SIZE } from "../parts/table";
+import { useGraph } from "./lineage";
 import { Model } from "./model";
 
 const TYPES = ["model", "source", "seed", "snapshot", "exposure"];
@@ -80,12 +81,13 @@ function Search({ current }: { current?: string }) {
 
 export function Explore({ model }: { model?: string }) {
   const details = useCall("get_model", model && { model, target: route.use().query.root });
+  const graph = useGraph(model);
   return (
     <div class={model ? "explore opened" : "explore"}>
       <Search current={details.data?.id ?? model} />
       <div class="stack">
         {model ? (
-          <Loaded of={details}>{(data) => <Model model={data} />}</Loaded>
+          <Loaded of={details}>{(data) => <Model model={data} graph={graph} />}</Loaded>
         ) : (
           <>
             <Heading title="Explore" />

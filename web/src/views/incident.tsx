@@ -9,7 +9,7 @@ import { Badge, Time } from "../parts/status";
 import { Paged, Table } from "../parts/table";
 import { CheckHistory, CheckResult } from "./check";
 import { LikelyCause } from "./health";
-import { Lineage } from "./lineage";
+import { Lineage, useGraph } from "./lineage";
 
 function Responses({ incident }: { incident: { id: string; status: string } }) {
   const input = { incident_id: incident.id };
@@ -71,6 +71,7 @@ function Opened({ incident }: { incident: Output<"get_incident"> }) {
   const { suite_id, check_id, asset_id, evidence } = incident;
   const model = useCall("get_asset", asset_id && { asset_id, limit: 1 }).data?.summary.dbt_id;
   const health = useCall("model_health", model && { model, limit: 1 });
+  const graph = useGraph(model);
   const pipeline = evidence?.upstream_pipeline_run;
   return (
     <>
@@ -108,7 +109,7 @@ function Opened({ incident }: { incident: Output<"get_incident"> }) {
         <CheckHistory suite_id={suite_id} check_id={check_id} />
         <CheckResult title="What failed" run_id={evidence?.run_id} check_id={check_id} />
       </div>
-      {model && <Lineage model={model} />}
+      {model && <Lineage model={model} graph={graph} />}
     </>
   );
 }

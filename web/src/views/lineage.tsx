@@ -2,6 +2,7 @@
 import { useCall } from "../core/api";
 import { count } from "../core/format";
 import { hrefWith, modelHref, route } from "../core/route";
+import type { Maybe } from "../core/types";
 import { Card, Choice } from "../parts/frame";
 import { Loaded, Notes, Problem } from "../parts/states";
 import { Table } from "../parts/table";
@@ -16,9 +17,23 @@ const REACHES: Record<string, { depth: number; limit: number }> = {
 };
 const MOST_STEPS = 60;
 
-export function Lineage({ model, columns = [] }: { model: string; columns?: string[] }) {
+/** Apart from the drawing, so that it can be asked for beside the model and not after it. */
+export function useGraph(model: Maybe<string>) {
+  const { root: target, reach = "near" } = route.use().query;
+  return useCall("get_lineage_graph", model && { model, target, ...REACHES[reach] });
+}
+export type GraphAnswer = ReturnType<typeof useGraph>;
+
+export function Lineage({
+  model,
+  graph,
+  columns = [],
+}: {
+  model: string;
+  graph: GraphAnswer;
+  columns?: string[];
+}) {
   const { root: target, column, reach = "near" } = route.use().query;
-  const graph = useCall("get_lineage_graph", { model, target, ...REACHES[reach] });
   const traces = ["upstream", "downstream"].map((direction) =>
     useCall("column_lineage", column && { model, target, column, direction, limit: MOST_STEPS }),
   );
@@ -85,7 +100,9 @@ export function Lineage({ model, columns = [] }: { model: string; columns?: stri
               To: (step) => step.to,
               How: (step) => <span class="muted">{step.kind}</span>,
               Expression: (step) => step.kind !== "copy" && <code>{step.expression}</code>,
-              Where: (step) => <small>{[step.file, step.line].filter(Boolean).join(":")}</small>,
+              Where: (step) => (
+                <small class="path">{[step.file, step.line].filter(Boolean).join(":")}</small>
+              ),
             }}
           />
         </Card>

@@ -7,7 +7,7 @@ import { Empty, Loaded, Notes } from "../parts/states";
 import { Badge } from "../parts/status";
 import { Table } from "../parts/table";
 import { HealthReport, LikelyCause } from "./health";
-import { Lineage } from "./lineage";
+import { type GraphAnswer, Lineage } from "./lineage";
 
 type Props = { model: Output<"get_model"> };
 
@@ -35,6 +35,11 @@ function Columns({ model }: Props) {
           ),
         }}
       />
+      {!model.columns.some(({ type }) => type) && (
+        <small>
+          Run <code>dbt docs generate</code> to see the types.
+        </small>
+      )}
     </Card>
   );
 }
@@ -77,11 +82,13 @@ function Tests({ model }: Props) {
   );
 }
 
-export function Model({ model }: Props) {
+export function Model({ model, graph }: Props & { graph: GraphAnswer }) {
   const { tab = "lineage", root } = route.use().query;
   const health = useCall("model_health", model.in_project && { model: model.id, limit: 1 });
   const tabs = {
-    lineage: <Lineage model={model.id} columns={model.columns.map(({ name }) => name)} />,
+    lineage: (
+      <Lineage model={model.id} graph={graph} columns={model.columns.map(({ name }) => name)} />
+    ),
     columns: <Columns model={model} />,
     sql: <Code model={model} />,
     tests: <Tests model={model} />,

@@ -1,11 +1,13 @@
 import { href } from "../core/route";
+import type { Output } from "../core/types";
 import { Action } from "../parts/action";
 import { Card } from "../parts/frame";
 import { Empty } from "../parts/states";
 import { Time } from "../parts/status";
 import { Paged, Table } from "../parts/table";
 
-function Unshare({ suite_id, email }: { suite_id: string; email: string }) {
+function Unshare({ suite_id, email, permission }: Output<"list_shares">["shares"][0]) {
+  if (permission === "owner") return null;
   return (
     <Action of="unshare_suite" label="Remove" kind="danger" input={{ suite_id, email }}>
       <p>{email} will lose this share of the suite.</p>
@@ -87,7 +89,7 @@ export function People() {
                 ),
                 Person: (share) => share.email,
                 May: (share) => share.permission,
-                Actions: (share) => share.permission !== "owner" && <Unshare {...share} />,
+                Actions: (share) => <Unshare {...share} />,
               }}
             />
           )}
