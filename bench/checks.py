@@ -89,15 +89,18 @@ CHECKS: list[Check] = [
     figure("quantity", "sum", "sum", 1, 10**10),
 ]
 
+GX_BATCH = """
+asset = context.data_sources.add_pandas("files").add_dataframe_asset("orders")
+batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
+    {"dataframe": pandas.read_parquet("orders.parquet")})
+"""
 GX_SCRIPT = """
 import json, sys
 import great_expectations as gx, pandas
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 checks = json.load(open("suite.json"))
 context = gx.get_context(mode="ephemeral")
-asset = context.data_sources.add_pandas("files").add_dataframe_asset("orders")
-batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
-    {"dataframe": pandas.read_parquet("orders.parquet")})
+{batch}
 suite = gx.ExpectationSuite("orders", [
     ExpectationConfiguration(type=c["expectation_type"], kwargs=c["config"]).to_domain_obj()
     for c in checks])
@@ -155,7 +158,7 @@ def ours(target: str) -> Command:
 def run(scratch: Path) -> Iterator[Row]:
     env = environment(scratch, SODA_CORE_TELEMETRY_ENABLED="false", GX_ANALYTICS_ENABLED="false")
     soda: Command = [python_env("peer-soda") / "bin/python", "-c", SODA_SCRIPT]
-    gx: Command = [python_env("peer-gx") / "bin/python", "-c", GX_SCRIPT]
+    gx: Command = [python_env("peer-gx") / "bin/python", "-c", GX_SCRIPT.format(batch=GX_BATCH)]
     for rows, soda_goal in ((100_000, 5), (10_000_000, 2)):
         folder = scratch / str(rows)
         write_data(folder, rows)

@@ -63,7 +63,6 @@ static const char *spark_words(Arena *arena, const char *complaint)
     return arena_strndup(arena, words, kept);
 }
 
-/* Repeated for a pooled connection, since a server that was restarted starts its session anew. */
 static Error *spark_connect(Connection *connection)
 {
     Arena *arena = connection->call->arena;
@@ -172,7 +171,7 @@ const Dialect spark_dialect = {
     .server = &SERVER,
     .serves = spark_serves,
     .connect = spark_connect,
-    .disconnect = server_disconnect,
+    .disconnect = server_drop, /* a session keeps the snapshot of each table that it has read */
     .tables = spark_tables,
     .begin = spark_begin,
     .end = spark_end,

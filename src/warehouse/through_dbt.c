@@ -18,7 +18,9 @@ static Error *fetch_through_dbt(Connection *connection, const char *sql, size_t 
     Call *call = connection->call;
     Statement statement;
     Json *answer = NULL;
-    TRY(sql_guard(call->arena, connection->dialect->name, sql, &statement));
+    Error *refusal = sql_guard(call->arena, connection->dialect->name, sql, &statement);
+    if (refusal) /* as if the engine had failed, so that a scan goes on without the part at fault */
+        return fail(call->arena, ERR_FAILED, "%s", refusal->message);
     TRY(user_dbt->query(call, connection->source.dbt_target, statement.text,
                         most_rows > MOST_ROWS ? MOST_ROWS + 1 : most_rows, seconds, &answer));
     *out = (QueryResult){.rows = json_get(answer, "rows")};

@@ -28,8 +28,8 @@ def values_keep_their_digits(engine):
         "timestamptz '2024-01-01 00:00:00+02'": "2023-12-31T22:00:00+00:00",
     }
     engine.table("t", "select " + ", ".join(f"{it} as c{i}" for i, it in enumerate(values)))
-    assert engine.rows("select * from t") == [list(values.values())]
-    assert engine.rows("select count(*) from t") == [[1]]
+    assert engine.rows(f"select * from {engine.schema}.t") == [list(values.values())]
+    assert engine.rows(f"select count(*) from {engine.schema}.t") == [[1]]
 
 
 def tables_are_described_and_paged(engine):

@@ -183,6 +183,5 @@ def test_the_demo_project_builds_and_is_reviewed(postgres, shop, wire):
     write_files(
         shop, {"tests/few.sql": "select order_id from {{ ref('orders') }} where order_id < 3"}
     )
-    tested = server.reply("dbt_test", selector="few")
-    assert '"order_id": 2' in json.dumps(tested.structured), tested.text
-    assert server.call("column_lineage", column="orders.amount")
+    assert "Some failing rows" in server.error("dbt_test", models="few")
+    assert server.call("column_lineage", model="orders", column="amount")

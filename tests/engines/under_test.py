@@ -8,6 +8,7 @@ import duckdb
 
 from checks.conftest import Data
 from harness import python_env, write_files
+from services import engines as services
 from services.engines import HOST, PASSWORD
 
 QUERY = "remote_query_database"
@@ -134,20 +135,30 @@ class WithBackslashes(Engine):
 
 
 class Snowflake(WithBackslashes):
-    TYPES = (("TIMESTAMP WITH TIME ZONE", "TIMESTAMP_TZ"),)
-    # The emulator cannot stop a query, so this one ends by itself.
-    ENDLESS = "select sleep_ms(20000)"
+    TYPES = (("TIMESTAMP WITH TIME ZONE", "TIMESTAMP_TZ"), ("TINYINT", "INTEGER"))
+    ENDLESS = services.Snowflake.ENDLESS
 
     def prepare(self):
         self.execute(f"CREATE SCHEMA {self.schema}")
-        place = {"host": HOST, "port": self.service.port, "protocol": "http", "database": "db"}
+        place = {
+            "host": HOST,
+            "port": self.service.front.server_port,
+            "protocol": "http",
+            "database": "db",
+        }
         person = {"account": "example", "user": "owner", "password": PASSWORD}
         return place | person | {"type": "snowflake", "schema": self.schema}
+
+    def is_busy(self):
+        return bool(self.service.running and not self.service.running.is_set())
 
 
 class Spark(WithBackslashes):
     TYPES = (
-        *(("VARCHAR", "STRING"),),
+        *(
+            ("VARCHAR", "STRING"),
+            ("BIT", "STRING"),
+        ),
         *(("TIMESTAMP", "TIMESTAMP_NTZ"), ("TIMESTAMP WITH TIME ZONE", "TIMESTAMP")),
     )
     QUOTE = "`"

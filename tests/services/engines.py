@@ -4,26 +4,40 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
+import urllib.error
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
 from harness import CACHE, free_port, python_env, wait_for
+from harness.support import PATIENCE
 from services.programs import running
+from services.web import Site
 
 HOST = "127.0.0.1"
 PASSWORD = "synthetic it's \\ 0001"
 ICEBERG = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0"
+LOGIN, STATEMENT = "/session/v1/login-request", "/queries/v1/query-request"
+ABORT = "/queries/v1/abort-request"
+TABLES_AND_VIEWS = """
+select table_catalog, table_schema, table_name, table_type from information_schema.tables union
+select table_catalog, table_schema, table_name, 'VIEW' from information_schema.views"""
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def fetch_json(url, body=None, headers=None):
-    request = urllib.request.Request(url, body and json.dumps(body).encode(), headers or {})
+    request = urllib.request.Request(
+        url, None if body is None else json.dumps(body).encode(), headers or {}
+    )
     with LOOPBACK.open(request) as reply:
         return json.load(reply)
 
@@ -68,6 +82,12 @@ class Postgres:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    def rows_read(self, table):
+        """So far. A connection reports its own when it ends."""
+        others = "select count(*) from pg_stat_activity where backend_type = 'client backend'"
+        wait_for(lambda: self.execute(others) == "1")
+        return int(self.execute(f"select pg_stat_get_tuples_returned('{table}'::regclass)"))
+
 
 @contextlib.contextmanager
 def postgres():
@@ -84,15 +104,59 @@ def postgres():
 
 
 class Snowflake:
+    """The emulator takes any credential, has no tags, lists no views among its tables and cannot
+    stop a query. So plumbline speaks to a front that records its requests and makes up for those."""
+
+    ENDLESS = "select 'endless'"
+
     def __init__(self, port):
-        self.port, self.url = port, f"http://{HOST}:{port}"
-        login = f"{self.url}/session/v1/login-request?databaseName=db&schemaName=main"
+        self.emulator = f"http://{HOST}:{port}"
+        login = f"{self.emulator}{LOGIN}?databaseName=db&schemaName=main"
         self.token = fetch_json(login, {"data": {"SESSION_PARAMETERS": {}}})["data"]["token"]
+        self.running, self.answers = None, {}
+        self.routes = {LOGIN: self.login, STATEMENT: self.query, ABORT: self.abort}
+        self.routes["/session"] = self.forward
+        self.execute("create table db.main.tags (column_name text, tag_name text, tag_value text)")
 
     def execute(self, sql):
         headers = {"Authorization": f'Snowflake Token="{self.token}"'}
-        reply = fetch_json(f"{self.url}/queries/v1/query-request", {"sqlText": sql}, headers)
+        reply = fetch_json(self.emulator + STATEMENT, {"sqlText": sql}, headers)
         assert reply["success"], reply
+
+    def forward(self, request, body=None):
+        url = f"{self.emulator}{request.path}?{urlencode(request.query)}"
+        headers = {"Authorization": request.headers.get("Authorization", "")}
+        try:
+            return fetch_json(url, body or json.loads(request.body or "{}"), headers)
+        except urllib.error.HTTPError as error:  # SQL that the emulator cannot take
+            return refusal("001003", json.load(error)["message"][-200:])
+
+    def login(self, request):
+        if request.json["data"].get("PASSWORD") not in (None, "", PASSWORD):
+            return refusal("390100", "Incorrect username or password was specified.")
+        return self.forward(request, {"data": {"SESSION_PARAMETERS": {}}})
+
+    def query(self, request):
+        sql = request.json["sqlText"]
+        for words, answer in self.answers.items():
+            if words in sql:
+                return answer
+        if sql.startswith(self.ENDLESS):
+            self.running = threading.Event()
+            self.running.wait(PATIENCE)
+            return refusal("000604", "SQL execution canceled")
+        sql = re.sub(r"TABLE\(\S+\.tag_references_all_columns\(.*?\)\)", "db.main.tags", sql)
+        sql = sql.replace("FROM information_schema.tables", f"FROM ({TABLES_AND_VIEWS})")
+        return self.forward(request, {"sqlText": sql})
+
+    def abort(self, _request):
+        if self.running:
+            self.running.set()
+        return {"success": True}
+
+
+def refusal(code, message):
+    return {"success": False, "code": code, "message": message, "data": {"errorCode": code}}
 
 
 @contextlib.contextmanager
@@ -100,7 +164,9 @@ def snowflake_emulator(folder):
     port, python = free_port(), python_env("fakesnow") / "bin/python"
     command = [python, "-m", "uvicorn", "fakesnow.server:app", "--host", HOST, "--port", port]
     with running([*command, "--no-access-log"], folder, port):
-        yield Snowflake(port)
+        snowflake = Snowflake(port)
+        with Site(snowflake.routes) as snowflake.front:
+            yield snowflake
 
 
 # Runs each line's statement through the driver, with no guard in between.
@@ -135,10 +201,13 @@ class Spark:
         url = f"http://{HOST}:{self.ui_port}/api/v1/applications"
         return fetch_json(f"{url}/{fetch_json(url)[0]['id']}/{path}")
 
-    def tasks_by_worker(self):
-        return {
-            it["id"]: it["totalTasks"] for it in self.status("executors") if it["id"] != "driver"
-        }
+    def rows_by_worker(self):
+        """That each has read from tables so far."""
+        read = {it["id"]: 0 for it in self.status("executors") if it["id"] != "driver"}
+        for stage in self.status("stages?details=true"):
+            for worker, summary in stage.get("executorSummary", {}).items():
+                read[worker] += summary["inputRecords"]
+        return read
 
     def close(self):
         self.client.communicate()
@@ -161,7 +230,7 @@ def spark_cluster(folder, quick_start=True):
         pytest.skip("needs Java 17 and Maven")
     (home,) = python_env("spark").glob("lib/*/site-packages/pyspark")
     env = {"SPARK_HOME": str(home), "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_DIRS": str(folder)}
-    env |= {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST, "SPARK_DAEMON_MEMORY": "256m"}
+    env |= {"SPARK_LOCAL_IP": HOST, "SPARK_LOCAL_HOSTNAME": HOST, "SPARK_DAEMON_MEMORY": "2g"}
     env |= {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
     # Short of the optimising compiler, many small queries take half the time.
     tiers = " -XX:TieredStopAtLevel=1" if quick_start else ""
@@ -206,5 +275,19 @@ def spark_cluster(folder, quick_start=True):
         server = "org.apache.spark.sql.connect.service.SparkConnectServer"
         start("connect", port, "SparkSubmit", "--master", master, *options, "--class", server)
         spark = stack.enter_context(contextlib.closing(Spark(port, ui_port)))
-        wait_for(lambda: len(spark.tasks_by_worker()) == 2)
+        wait_for(lambda: len(spark.rows_by_worker()) == 2)
         yield spark
+
+
+def serve_benchmark(name):
+    """Prints the port, then answers each line of JSON, [method, arguments…], until they end."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = postgres() if name == "postgres" else spark_cluster(Path(folder), False)
+        with started as server:
+            print(json.dumps({"port": server.port}), flush=True)
+            for method, *arguments in map(json.loads, sys.stdin):
+                print(json.dumps(getattr(server, method)(*arguments)), flush=True)
+
+
+if __name__ == "__main__":
+    serve_benchmark(sys.argv[1])

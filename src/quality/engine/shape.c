@@ -152,7 +152,11 @@ static bool has_type(const Trial *trial, const Field *field, const char *wanted)
     if (text_is(wanted, own) || text_is(wanted, bare) ||
         (row >= 0 && row == synonym_row(arena, bare)))
         return true;
-    /* Nor does a text file, whose types are inferred. */
+    /* Where every integer is a NUMBER, it has each of their names. */
+    if (row >= 0 && SYNONYMS[row].kind == TYPE_INTEGER && field->kind == TYPE_INTEGER &&
+        text_is(bare, "number"))
+        return true;
+    /* A text file, whose types are inferred, says nothing of width either. */
     const char *format = trial->target->whole.format;
     if (row < 0 || !format || text_is(format, "parquet"))
         return false;

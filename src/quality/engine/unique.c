@@ -173,7 +173,7 @@ static void list_members(Trial *trial, const Sql *keys, const Sql *where)
         const Sql *value = trial->fields.items[i].value;
         const Sql *name = sql_ident(arena, arena_printf(arena, "plumbline_key_%zu", i));
         PUSH(arena, &named, SQL(arena, "{} AS {}", value, name));
-        PUSH(arena, &same, SQL(arena, "({} IS NOT DISTINCT FROM {})", value, name));
+        PUSH(arena, &same, SAY(trial, "same_key", value, name));
     }
     trial->failures.where = where;
     trial->failures.source = &trial->target->whole;

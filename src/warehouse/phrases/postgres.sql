@@ -33,6 +33,9 @@ ELSE CAST(CASE WHEN {0} ~ '^ *[0-9]{4,4}' THEN {0} ELSE 'no ' || {0} END AS TIME
 CASE WHEN {0} ~ ':.*[+-]' THEN CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'
 ELSE CAST({0} AS TIMESTAMP) END END)
 
+-- same_key: IS NOT DISTINCT FROM would compare each row with each
+(ARRAY[{0}] = ARRAY[{1}])
+
 -- mean:
 CAST(avg({0}) AS DOUBLE PRECISION)
 

@@ -39,7 +39,12 @@ median(CAST({0} AS DOUBLE))
 round({0}, {1})
 
 -- random_rows: equal rows are drawn together
-(SELECT * FROM {0} AS t ORDER BY hash(hash(*), {2}) LIMIT {1})
+(SELECT * FROM {0} AS t ORDER BY hash(object_construct(*), {2}) LIMIT {1})
+
+-- table_columns:
+SELECT column_name, data_type || CASE WHEN data_type = 'NUMBER'
+THEN coalesce('(' || numeric_precision || ',' || numeric_scale || ')', '') ELSE '' END, is_nullable
+FROM {0}.columns WHERE table_schema = {1} AND table_name = {2} ORDER BY ordinal_position
 
 -- column_tags:
 SELECT column_name, tag_value FROM TABLE({0}.tag_references_all_columns({3}, 'table'))

@@ -12,8 +12,9 @@ nanvl({0}, NULL)
 -- composed: Spark cannot normalise
 {0}
 
--- is_json:
-(try_parse_json({0}) IS NOT NULL)
+-- is_json: the parser stops after one value, so it must be made to reach the end
+(try_variant_get(try_parse_json(concat('{"a":[', {0}, '],"b":', {0}, ',"plumbline_end":1}')),
+'$.plumbline_end', 'int') IS NOT NULL)
 
 -- timestamp:
 CAST({0} AS TIMESTAMP_NTZ)
@@ -41,7 +42,8 @@ avg(CAST({0} AS DOUBLE))
 round({0}, {1})
 
 -- random_rows: equal rows are drawn together
-(SELECT * FROM {0} AS t ORDER BY xxhash64({2}, to_json(struct(*))) LIMIT {1})
+(SELECT *, xxhash64({2}, to_json(struct(*))) AS plumbline_place FROM {0} AS t
+ORDER BY plumbline_place LIMIT {1})
 
 -- query_columns:
 DESCRIBE QUERY SELECT * FROM {0}

@@ -59,6 +59,9 @@ percentile_disc({1}) WITHIN GROUP (ORDER BY {0})
 -- member_of: {0} is among the values {1} of the table {2}
 ({0} IN (SELECT {1} FROM {2} AS other WHERE {1} IS NOT NULL))
 
+-- same_key: for a join, {0} equals {1} or both are NULL
+({0} IS NOT DISTINCT FROM {1})
+
 -- first_rows: {1} rows of {0}
 (SELECT * FROM {0} AS t LIMIT {1})
 

@@ -1,0 +1,85 @@
+"""One test, so that the cluster starts once however the tests are shared out."""
+
+import json
+
+import pytest
+
+from engines import conformance
+from engines.under_test import QUERY, Spark, with_drivers
+from harness import free_port
+from quality.workbench import Suite, at_most, not_null
+from services.engines import HOST, spark_cluster
+
+DIFFERING = []
+
+
+def no_file_is_read_and_no_class_is_called(engine):
+    (engine.folder / "own.txt").write_text("synthetic")
+    for sql in [
+        f"select * from text.`{engine.folder}/own.txt`",
+        "select reflect('java.lang.Math', 'abs', -1)",
+    ]:
+        assert "not allowed" in engine.server.error(QUERY, sql=sql)
+
+
+def nested_values_are_json(engine):
+    sql = "select array(1, null), named_struct('a', 1.50), map('k', x'00ff'), interval 1 day, null"
+    assert engine.rows(sql) == [[[1, None], {"a": "1.50"}, {"k": "\\x00ff"}, "PT24H", None]]
+
+
+def a_dead_server_is_named(engine):
+    address = f"sc://{HOST}:{free_port()}/;token=synthetic-06"
+    said = engine.start(server_side_parameters={"spark.remote": address}).error(
+        QUERY, sql="select 1"
+    )
+    assert "Cannot reach Spark" in said and "synthetic-06" not in said
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_spark(make, embedded, cli, wire, subtests, tmp_path):
+    def registered(kind, **config):
+        config = json.dumps({"host": HOST, "port": spark.port} | config)
+        words = ["--name", kind, "--type", kind, "--env", "qa", "--config", config, "--json"]
+        return cli("create_connection", *words, env=with_drivers()).json()["id"]
+
+    with spark_cluster(tmp_path) as spark:
+        own = [
+            no_file_is_read_and_no_class_is_called,
+            nested_values_are_json,
+            a_dead_server_is_named,
+        ]
+        for requirement in conformance.ALL + own:
+            with subtests.test(requirement.__name__):
+                requirement(make(Spark, spark))
+        server = wire(tmp_path, env=with_drivers())
+
+        with subtests.test("an Iceberg table is read as of its last snapshot"):
+            spark.execute(
+                "CREATE OR REPLACE TABLE lake.shop.orders USING iceberg AS SELECT nullif(id, 5) AS id FROM range(0, 1000, 1, 8)"
+            )
+            target = {"namespace": "shop", "table": "orders"}
+            lake = registered("iceberg", catalog="lake")
+            suite = Suite(server, [not_null("id")], target, connection=lake)
+            assert suite.statuses() == ["fail"]
+            spark.execute("INSERT OVERWRITE lake.shop.orders SELECT id FROM range(0, 1000, 1, 8)")
+            assert suite.statuses() == ["pass"]
+
+        with subtests.test("Unity Catalog's tags mask"):
+            engine = make(Spark, spark)
+            engine.table("t", "select 7654321 as score")
+            target = {"catalog": "spark_catalog", "schema": engine.schema, "table": "t"}
+            suite = Suite(
+                server, [at_most("score", 0)], target, "tagged", registered("unity_catalog")
+            )
+            spark.execute("DROP SCHEMA IF EXISTS information_schema CASCADE")
+            assert "7654321" in json.dumps(suite.run())
+            spark.execute("CREATE SCHEMA information_schema")
+            spark.execute(
+                f"CREATE VIEW information_schema.column_tags AS SELECT '{engine.schema}' schema_name,"
+                " 't' table_name, 'score' column_name, 'dataq_classification' tag_name, 'pii' tag_value"
+            )
+            assert "7654321" not in json.dumps(suite.run())
+
+        with subtests.test("Great Expectations' cases"):
+            assert conformance.differences_from_duckdb(make(Spark, spark), embedded) == DIFFERING
