@@ -87,6 +87,22 @@ static const char *macro_file_quoted(const Scene *scene, const char *message)
     return file;
 }
 
+/* Nor does it name one that is not UTF-8, and of a Python model only the last part. */
+static const char *node_file_meant(const Scene *scene, const char *message)
+{
+    Arena *arena = scene->call->arena;
+    const ProjectIndex *index = scene->command->index;
+    const char *named = file_named_in(arena, message);
+    bool undecodable = strstr(message, "codec can't decode");
+    for (size_t i = 0; index && i < index->nodes.count; i++) {
+        const ProjectNode *node = index->nodes.items[i];
+        if ((node->python && text_is(path_name(node->path), named)) ||
+            (undecodable && node->text && locate_undecodable(arena, message, node->text)))
+            return node->path;
+    }
+    return NULL;
+}
+
 static void put_line(const Scene *scene, Json *problem, const char *source, int line)
 {
     Arena *arena = scene->call->arena;
@@ -161,12 +177,42 @@ static void put_near_columns(const Scene *scene, const DbtNode *node, Json *prob
         json_put(call->doc, problem, "near_columns", json_string_array(call->doc, &near));
 }
 
+static void point_into_ephemeral(const Scene *scene, Json *problem, const char *compiled,
+                                 size_t offset)
+{
+    Call *call = scene->call;
+    const ProjectNode *parent = NULL;
+    size_t start = 0;
+    const char *name = ephemeral_at(call->arena, compiled, offset, &start);
+    if (!name || !scene->command->index ||
+        project_node(call->arena, scene->command->index, name, &parent) || !parent->text ||
+        !text_is(parent->materialized, "ephemeral"))
+        return;
+    Rendered aligned = render_align(call->arena, parent->text, compiled + start);
+    json_set(call->doc, problem, "file", json_string(call->doc, parent->path));
+    put_line(scene, problem, parent->text, rendered_line(&aligned, offset - start));
+}
+
+static void point_into_yaml(const Scene *scene, const DbtNode *test, Json *problem)
+{
+    Arena *arena = scene->call->arena;
+    const char *source =
+        text_of(scene, scene->command->setup.project->dir, json_str(problem, "file"));
+    const DbtNode *tested = test->tested;
+    Strings names = test->test_name && tested
+                        ? ARGV(arena, tested->source_name, tested->name, test->column_name)
+                        : ARGV(arena, test->name);
+    if (source)
+        put_line(scene, problem, source, locate_in_yaml(arena, source, &names, test->test_name));
+}
+
 static void explain_database_error(const Scene *scene, const DbtNode *node, Json *problem,
                                    const char *compiled)
 {
     Arena *arena = scene->call->arena;
     const Project *project = scene->command->setup.project;
     const char *file = json_str(problem, "file");
+    const char *message = json_str(problem, "message");
     const char *source =
         file && text_ends(file, ".sql") ? text_of(scene, project->dir, file) : NULL;
     if (source) {
@@ -174,10 +220,13 @@ static void explain_database_error(const Scene *scene, const DbtNode *node, Json
             text_of(scene, project->target_dir.path,
                     arena_printf(arena, "run/%s/%s", node->package ? node->package : "",
                                  node->original_file_path));
-        ptrdiff_t offset =
-            locate_database_error(arena, json_str(problem, "message"), compiled, executed);
+        ptrdiff_t offset = locate_database_error(arena, message, compiled, executed);
         Rendered aligned = render_align(arena, source, compiled);
-        put_line(scene, problem, source, offset < 0 ? 0 : rendered_line(&aligned, (size_t)offset));
+        int line = offset < 0 ? locate_statement(arena, message, source)
+                              : rendered_line(&aligned, (size_t)offset);
+        put_line(scene, problem, source, line);
+        if (offset >= 0 && !line)
+            point_into_ephemeral(scene, problem, compiled, (size_t)offset);
     }
     put_near_columns(scene, node, problem);
 }
@@ -227,12 +276,25 @@ static void explain_node(const Scene *scene, Json *problem, bool in_depth)
     if (!in_depth)
         return;
     const char *compiled = json_str(map_get(&scene->results, id), "compiled_code");
-    if (text_is(status, "error") && json_str(problem, "message")) {
-        if (compiled && !text_is(node->language, "python"))
+    const char *message = json_str(problem, "message");
+    if (text_is(status, "error") && message) {
+        /* An ephemeral parent is compiled along with the node. */
+        const char *named = file_named_in(scene->call->arena, message);
+        const char *other = named && text_ends(named, ".sql") &&
+                                    !text_is(named, node->original_file_path) &&
+                                    text_starts(message, "Compilation Error in model")
+                                ? existing_file(scene, named)
+                                : NULL;
+        if (other)
+            json_set(scene->call->doc, problem, "file", json_string(scene->call->doc, other));
+        if (compiled && !other && !text_is(node->language, "python"))
             explain_database_error(scene, node, problem, compiled);
         else
             explain_source_error(scene, problem, json_str(problem, "file"));
     }
+    if ((node->test_name || node_is(node, "unit_test")) && node->original_file_path &&
+        !json_get(problem, "line"))
+        point_into_yaml(scene, node, problem);
     if (scene->skipped.count && !text_is(status, "warn"))
         put_skipped(scene, node, problem);
 }
@@ -245,6 +307,7 @@ void dbt_explain(Call *call, const DbtCommand *command, const Json *results, Jso
         const char *file = existing_file(&scene, file_named_in(call->arena, message));
         if (!file && text_starts(message, "Compilation Error"))
             file = macro_file_quoted(&scene, message);
+        file = file ? file : node_file_meant(&scene, message);
         json_put_str_if(call->doc, error, "file", file);
         explain_source_error(&scene, error, file);
     }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <pcre2.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -67,7 +68,8 @@ const char *file_named_in(Arena *arena, const char *message)
     return capture(arena,
                    "(?|\\(([^()\\n]+\\.(?:sql|py|ya?ml|csv|md))\\)"
                    "|Error reading [^:\\n]+: (.+?\\.ya?ml) - "
-                   "|(?:given in|file at|'path': ') ?(\\S+\\.ya?ml))",
+                   "|\\(([^()\\n]+\\.py), line \\d+\\)"
+                   "|(?:given in|file at|encountered in|'path': ') ?(\\S+\\.ya?ml))",
                    message);
 }
 
@@ -123,12 +125,25 @@ static int expected_line(Arena *arena, const char *message, const char *compiled
 }
 
 /* DuckDB and PostgreSQL quote the line, perhaps cut with dots, and put a caret below. */
+static const char *quoted_line_in(Arena *arena, const char *message)
+{
+    return capture(arena, "^ *LINE \\d+: (?:\\.\\.\\.)? *(.*?) *(?:\\.\\.\\.)?\\r?$", message);
+}
+
+/* Whether the quote holds the whole line of the text at that offset. */
+static bool quote_covers(Arena *arena, const char *quote, const char *text, size_t offset)
+{
+    while (offset && text[offset - 1] != '\n')
+        offset--;
+    const char *line = arena_strndup(arena, text + offset, strcspn(text + offset, "\n"));
+    return strstr(quote, text_trim(arena, line));
+}
+
 static ptrdiff_t find_quoted_line(Arena *arena, const char *message, const char *compiled,
                                   int expected)
 {
     const char *lead = capture(arena, "^( *LINE \\d+: (?:\\.\\.\\.)? *)", message);
-    const char *quote =
-        capture(arena, "^ *LINE \\d+: (?:\\.\\.\\.)? *(.*?) *(?:\\.\\.\\.)?\\r?$", message);
+    const char *quote = quoted_line_in(arena, message);
     const char *indent = capture(arena, "LINE \\d+: .*\\n( *)\\^", message);
     ptrdiff_t start = quote ? find_nearest(compiled, quote, false, expected) : -1;
     if (start < 0 || !indent || strlen(indent) < strlen(lead))
@@ -150,7 +165,62 @@ ptrdiff_t locate_database_error(Arena *arena, const char *message, const char *c
             arena,
             "(?|at or near \"([^\"]+)\"|unexpected '([^']+)'|with name (\\w+) does not exist)",
             message);
-    return word ? find_nearest(compiled, word, true, expected) : -1;
+    offset = word ? find_nearest(compiled, word, true, expected) : -1;
+    /* A quote of other SQL, such as a hook's, is not about the model's use of the same word. */
+    const char *quote = quoted_line_in(arena, message);
+    return offset < 0 || !quote || strstr(compiled, quote) ||
+                   quote_covers(arena, quote, compiled, (size_t)offset)
+               ? offset
+               : -1;
+}
+
+int locate_statement(Arena *arena, const char *message, const char *source)
+{
+    enum { TELLING_LENGTH = 12 };
+    const char *quote = quoted_line_in(arena, message);
+    /* From the first quoted name on, it may have been written by Jinja. */
+    size_t literal = quote ? strcspn(quote, "\"") : 0;
+    if (!quote || (quote[literal] && literal < TELLING_LENGTH))
+        return 0;
+    ptrdiff_t offset = find_nearest(source, arena_strndup(arena, quote, literal), false, 0);
+    return offset < 0 ? 0 : line_at(source, (size_t)offset);
+}
+
+const char *ephemeral_at(Arena *arena, const char *compiled, size_t offset, size_t *start)
+{
+    const char *before = arena_strndup(arena, compiled, offset);
+    const char *opening = capture(arena, "(?s)\\A(.*__dbt__cte__\\w+ as \\(\\n)", before);
+    *start = opening ? strlen(opening) : 0;
+    return opening ? capture(arena, "__dbt__cte__(\\w+) as \\(\\n\\z", opening) : NULL;
+}
+
+int locate_in_yaml(Arena *arena, const char *source, const Strings *names, const char *word)
+{
+    const char *at = source;
+    for (size_t i = 0; i <= names->count; i++) {
+        bool is_name = i < names->count;
+        if (!is_name && !word)
+            break;
+        const char *wanted = is_name ? names->items[i] : word;
+        const char *pattern = arena_printf(arena, "(?s)\\A(.*?%s\\Q%s\\E(?![\\w.-]))",
+                                           is_name ? "\\bname[\"']?: *[\"']?"
+                                                   : "(?:- +|[\\[,{]\\s*)[\"']?(?:\\w+\\.)?",
+                                           text_replace(arena, wanted, "\\E", "\\E\\\\E\\Q"));
+        const char *passed = capture(arena, pattern, at);
+        if (!passed)
+            return 0;
+        at += strlen(passed);
+    }
+    return line_at(source, (size_t)(at - source));
+}
+
+int locate_undecodable(Arena *arena, const char *message, const char *source)
+{
+    const char *byte = capture(arena, "codec can't decode byte 0x(\\w\\w) in position", message);
+    size_t at = (size_t)captured_number(arena, "in position (\\d+)", message);
+    return byte && at < strlen(source) && (unsigned char)source[at] == strtol(byte, NULL, 16)
+               ? line_at(source, at)
+               : 0;
 }
 
 static int line_of_word(const char *source, const char *word)
@@ -164,7 +234,9 @@ int locate_source_error(Arena *arena, const char *message, const char *source)
     /* dbt strips a file before it reads it. */
     int stripped = line_at(source, strspn(source, " \t\r\n")) - 1;
     int line = captured_number(
-        arena, "(?|Syntax error near line (\\d+)|^\\s+line (\\d+)$|, line (\\d+), in model$)",
+        arena,
+        "(?|Syntax error near line (\\d+)|^\\s+line (\\d+)$|, line (\\d+), in model$"
+        "|\\.py, line (\\d+)\\))",
         message);
     /* An error inside a macro counts from the macro's own first line. */
     if (line && !strstr(message, "> in macro") && !strstr(message, "Error in macro"))
@@ -175,10 +247,14 @@ int locate_source_error(Arena *arena, const char *message, const char *source)
         line = line_of_word(source, arena_printf(arena, "'%s'", name));
         return line ? line : line_of_word(source, arena_printf(arena, "\"%s\"", name));
     }
-    return line_of_word(
+    line = line_of_word(
         source,
         capture(arena, "(?|'(\\w+)' is undefined|Required var '(\\w+)'|not provided: '(\\w+)')",
                 message));
+    const char *called = capture(arena, " macro (\\w+) \\(.*\\n *> called by (?!macro)", message);
+    line = line ? line : line_of_word(source, called);
+    line = line ? line : locate_statement(arena, message, source);
+    return line ? line : locate_undecodable(arena, message, source);
 }
 
 bool quotes_source(Arena *arena, const char *message, const char *source)

@@ -9,6 +9,14 @@ ptrdiff_t locate_database_error(Arena *arena, const char *message, const char *c
                                 const char *executed);
 /* The line of a file that a Jinja or YAML error, or a ref() to nothing, is about. */
 int locate_source_error(Arena *arena, const char *message, const char *source);
+/* The line that holds the hook or run_query() that the engine quotes. */
+int locate_statement(Arena *arena, const char *message, const char *source);
+/* The line with the byte that dbt could not decode. */
+int locate_undecodable(Arena *arena, const char *message, const char *source);
+/* The line reached by passing each `name: NAME` in turn, and then the list item `word`, if any. */
+int locate_in_yaml(Arena *arena, const char *source, const Strings *names, const char *word);
+/* The last ephemeral model that dbt put in front of that offset, and where its SQL starts. */
+const char *ephemeral_at(Arena *arena, const char *compiled, size_t offset, size_t *start);
 
 /* Whether a Jinja syntax error quotes this file: its line of that number has that text. */
 bool quotes_source(Arena *arena, const char *message, const char *source);

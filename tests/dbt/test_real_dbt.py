@@ -129,6 +129,44 @@ def test_errors_say_where(wire, built_shop):
     assert server.call("dbt_run", models="orders")["warm"]
 
 
+def test_errors_outside_the_models_own_sql_say_where(wire, built_shop):
+    server = wire(built_shop)
+    source = "\nfrom {{ ref('orders') }}"
+    ephemeral = "{{ config(materialized='ephemeral') }}\nselect\norder_id,\n%s" + source
+    reader = {"models/x.sql": "with own as (from {{ ref('e') }})\nselect\n*\nfrom own"}
+    hook = "{{ config(post_hook='select amount from {{ this }}') }}\nselect\namount as a"
+    raises = "{% macro m() %}{{ exceptions.raise_compiler_error('no') if execute }}{% endmacro %}"
+    tests = """models:
+      - name: x
+        columns:
+          - name: a_b
+            data_tests: [unique]
+          - name: a
+            data_tests:
+              - not_null
+              - unique"""
+    unit = "\nunit_tests:\n- {name: u, model: x, given: [], expect: {rows: [{a: 2}]}}"
+    for files, place in [
+        (reader | {"models/e.sql": ephemeral % "amuont"}, "models/e.sql:4"),
+        (reader | {"models/e.sql": ephemeral % "{{ nope() }}"}, "models/e.sql:4"),
+        ({"models/x.sql": hook + source}, "models/x.sql:1"),
+        ({"models/x.sql": "select 1\n{% do run_query('select nope') %}"}, "models/x.sql:2"),
+        ({"models/x.sql": "select\n1\n{{ m() }}", "macros/m.sql": raises}, "models/x.sql:3"),
+        (
+            {"models/x.sql": "select order_id a_b, 1 a" + source, "models/x.yml": tests},
+            "models/x.yml:9",
+        ),
+        ({"models/x.sql": "select 1 as a", "models/x.yml": unit}, "models/x.yml:3"),
+        ({"models/deep/x.py": "def model(dbt, session):\n    a = (\n"}, "models/deep/x.py:2"),
+    ]:
+        write_files(built_shop, files)
+        assert f" at {place}\n" in server.error("dbt_build", models="x")
+        for name in files:
+            (built_shop / name).unlink()
+    (built_shop / "models/x.sql").write_bytes("select\n'café'".encode("latin-1"))
+    assert " at models/x.sql:2\n" in server.error("dbt_build", models="x")
+
+
 def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
     warns = "{{ config(severity='warn') }} select customer_id, email, email[:3] as code from {{ ref('customers') }}"
     fails = "select payment_id, amount from {{ ref('stg_payments') }} where amount < 0"
@@ -144,7 +182,7 @@ def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
     seeds = f"seeds: [{{name: raw_customers, columns: [{{name: email, data_tests: {tests}}}]}}]"
     write_files(built_shop, {"seeds/more.yml": seeds})
     text = server.error("dbt_test", models="raw_customers")
-    assert re.search(r"email +n_records\n.*<redacted>", text, re.DOTALL), text
+    assert re.search(r"email +n_records\n.*\n *<redacted> +1\n", text), text
     (built_shop / "seeds/more.yml").unlink()
     assert "@example.com" not in json.dumps(server.messages)
 
