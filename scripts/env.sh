@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints the folder of the Python environment that requirements/NAME.txt locks, installing it first
 # if need be. `env.sh --lock NAME` writes that file from NAME.in. A line "# python: 3.12" in NAME.in
-# asks for that interpreter.
+# asks for that interpreter, and NAME.overrides holds overrides of its dependencies.
 set -eu
 cd "$(dirname "$0")/../requirements"
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/plumbline-build"
@@ -23,6 +23,7 @@ interpreter() {
 }
 
 if [ "$1" = --lock ]; then
+    [ ! -f "$2.overrides" ] || export UV_OVERRIDE="$2.overrides"
     exec "$uv" pip compile --quiet --generate-hashes --no-header --no-annotate \
         --python "$(interpreter "$2")" --output-file "$2.txt" "$2.in"
 fi

@@ -1,9 +1,16 @@
+/* The store has up to three rows for a node. Under its id, its fingerprint when it was built. Under
+ * "ID inputs", a hash of its parents' rows at that time. Under "ID tests", a hash of its tests and
+ * of the build on which they all passed. An empty hash equals none. */
 #include "dbt/changed.h"
 
+#include <string.h>
+
 #include "artifacts/graph.h"
+#include "artifacts/snapshot.h"
 #include "base/buf.h"
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/first.h"
 #include "base/text.h"
 #include "store/store.h"
 
@@ -33,21 +40,85 @@ static bool is_never_built(const ProjectNode *node)
 
 /* Sources and ephemeral models have no build of their own, so they count as part of whatever
  * selects from them. */
-const char *dbt_built_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
+static ProjectNodes parts_of(Arena *arena, const ProjectNode *node)
 {
     ProjectNodes parts = {0};
     Map seen = {0};
-    Buf text = {.arena = arena};
     PUSH(arena, &parts, node);
     for (size_t i = 0; i < parts.count; i++) {
-        const ProjectNode *part = parts.items[i];
-        buf_puts(&text, project_fingerprint(arena, index, part));
-        for (size_t p = 0; p < part->parents.count; p++)
-            if (is_never_built(part->parents.items[p]) &&
-                map_add(arena, &seen, part->parents.items[p]->id))
-                PUSH(arena, &parts, part->parents.items[p]);
+        const ProjectNodes *parents = &parts.items[i]->parents;
+        for (size_t p = 0; p < parents->count; p++)
+            if (is_never_built(parents->items[p]) && map_add(arena, &seen, parents->items[p]->id))
+                PUSH(arena, &parts, parents->items[p]);
     }
+    return parts;
+}
+
+const char *dbt_built_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
+{
+    ProjectNodes parts = parts_of(arena, node);
+    Buf text = {.arena = arena};
+    for (size_t i = 0; i < parts.count; i++)
+        buf_puts(&text, project_fingerprint(arena, index, parts.items[i]));
     return sha256_hex(arena, text.data, text.length);
+}
+
+typedef struct {
+    Call *call;
+    const ProjectIndex *index;
+    Map rows;
+} Ledger;
+
+static const char *key_of(const Ledger *ledger, const ProjectNode *node, const char *aspect)
+{
+    return arena_printf(ledger->call->arena, "%s%s", node->id, aspect);
+}
+
+static const char *row_of(const Ledger *ledger, const ProjectNode *node, const char *aspect)
+{
+    return FIRST_OF(map_get(&ledger->rows, key_of(ledger, node, aspect)), "");
+}
+
+static const char *inputs_hash(const Ledger *ledger, const ProjectNode *node)
+{
+    Arena *arena = ledger->call->arena;
+    ProjectNodes parts = parts_of(arena, node);
+    Buf text = {.arena = arena};
+    for (size_t i = 0; i < parts.count; i++)
+        for (size_t p = 0; p < parts.items[i]->parents.count; p++) {
+            const ProjectNode *parent = parts.items[i]->parents.items[p];
+            buf_printf(&text, "%s %s\n", row_of(ledger, parent, ""),
+                       row_of(ledger, parent, " inputs"));
+        }
+    return sha256_hex(arena, buf_text(&text), text.length);
+}
+
+/* NULL if the node has no tests, and never had. */
+static const char *tests_hash(const Ledger *ledger, const ProjectNode *node)
+{
+    Arena *arena = ledger->call->arena;
+    const char *tests = project_tests_fingerprint(arena, ledger->index, node);
+    if (!tests)
+        return map_get(&ledger->rows, key_of(ledger, node, " tests")) ? "none" : NULL;
+    bool is_built = !is_never_built(node);
+    const char *text = arena_printf(
+        arena, "%s %s %s", tests,
+        is_built ? row_of(ledger, node, "") : dbt_built_fingerprint(arena, ledger->index, node),
+        is_built ? row_of(ledger, node, " inputs") : inputs_hash(ledger, node));
+    return sha256_hex(arena, text, strlen(text));
+}
+
+static bool has_changed(const Ledger *ledger, const ProjectNode *node)
+{
+    return !text_is(row_of(ledger, node, " inputs"), inputs_hash(ledger, node)) ||
+           !text_is(row_of(ledger, node, ""),
+                    dbt_built_fingerprint(ledger->call->arena, ledger->index, node));
+}
+
+static bool has_tests_due(const Ledger *ledger, const ProjectNode *node)
+{
+    const char *hash = node->enabled ? tests_hash(ledger, node) : NULL;
+    return hash && !text_is(hash, row_of(ledger, node, " tests"));
 }
 
 Error *dbt_read_built(Call *call, const ProjectIndex *index, Map *recorded)
@@ -61,27 +132,32 @@ Error *dbt_read_built(Call *call, const ProjectIndex *index, Map *recorded)
     return NULL;
 }
 
-/* A command looks at what it can bring up to date. One that builds no tables looks at them all. */
-static bool is_considered(const DbtVerb *verb, const ProjectNode *node)
+static bool is_among(unsigned kinds, const ProjectNode *node)
 {
-    unsigned tables = 1U << PROJECT_MODEL | 1U << PROJECT_SEED | 1U << PROJECT_SNAPSHOT;
-    unsigned kinds = verb->builds & tables ? verb->builds : verb->builds | tables;
     return node->enabled && !is_never_built(node) && (kinds & 1U << node->kind);
 }
 
-/* dbt's work grows with the number of selectors, so those below another are left out. */
-static Strings selectors_of(Arena *arena, const ProjectIndex *index, const Vertices *changed)
+static const char *selector_of(Arena *arena, const ProjectNode *node)
+{
+    return node->kind == PROJECT_SOURCE
+               ? arena_printf(arena, "source:%s.%s.%s", node->package, node->source, node->name)
+               : dbt_file_selector(arena, node->path);
+}
+
+/* Each node with all below it. dbt's work grows with the number of selectors, so those that are
+ * `covered` by another are left out. */
+static Strings selectors_below(Arena *arena, const ProjectIndex *index, const Vertices *nodes,
+                               bool *covered)
 {
     const Graph *graph = &index->graph;
-    bool *covered = NEW_ARRAY(arena, bool, index->nodes.count);
-    Vertices ordered = graph_order(arena, graph, changed), frontier = {0};
+    Vertices ordered = graph_order(arena, graph, nodes), frontier = {0};
     Strings selectors = {0};
     for (size_t i = 0; i < ordered.count; i++) {
         if (covered[ordered.items[i]])
             continue;
+        covered[ordered.items[i]] = true;
         PUSH(arena, &selectors,
-             arena_printf(arena, "%s+",
-                          dbt_file_selector(arena, index->nodes.items[ordered.items[i]]->path)));
+             arena_printf(arena, "%s+", selector_of(arena, index->nodes.items[ordered.items[i]])));
         PUSH(arena, &frontier, ordered.items[i]);
         while (frontier.count) {
             Vertices next = graph_next(graph, frontier.items[--frontier.count], GRAPH_DOWNSTREAM);
@@ -104,53 +180,155 @@ static Strings intersect(Arena *arena, const Strings *left, const Strings *right
     return both;
 }
 
+/* A build is told to take the tests alone. But dbt builds a model along with its unit tests. */
+static void add_tests_due(const Ledger *ledger, bool builds_tables, bool *covered,
+                          Strings *selectors)
+{
+    enum { MOST_NAMED = 20 };
+    Arena *arena = ledger->call->arena;
+    Vertices due = {0};
+    Strings tested = {0};
+    for (size_t i = 0; i < ledger->index->nodes.count; i++) {
+        const ProjectNode *node = ledger->index->nodes.items[i];
+        if (covered[i] || !has_tests_due(ledger, node))
+            continue;
+        if (builds_tables && project_unit_tests(ledger->index, node)) {
+            PUSH(arena, selectors, selector_of(arena, node));
+            continue;
+        }
+        PUSH(arena, &due, (Vertex)i);
+        PUSH(arena, &tested, selector_of(arena, node));
+    }
+    if (due.count > MOST_NAMED)
+        tested = selectors_below(arena, ledger->index, &due, covered);
+    for (size_t i = 0; i < tested.count; i++)
+        PUSH(arena, selectors,
+             arena_printf(arena, "%s%s", tested.items[i],
+                          builds_tables ? ",resource_type:test" : ""));
+}
+
+static const char *why_nothing(const Ledger *ledger, unsigned other_kinds)
+{
+    for (size_t i = 0; i < ledger->index->nodes.count; i++) {
+        const ProjectNode *node = ledger->index->nodes.items[i];
+        if (is_among(other_kinds, node) && has_changed(ledger, node))
+            return arena_printf(ledger->call->arena,
+                                "no model has changed, but %s has, or is not known to be built. "
+                                "dbt_build takes seeds and snapshots too",
+                                node->id);
+    }
+    return "nothing has changed since its last successful build";
+}
+
 Error *dbt_select_changed(Call *call, const DbtCommand *command, DbtSelection *selection)
 {
     Arena *arena = call->arena;
     const ProjectIndex *index = command->index;
-    Map recorded = {0};
-    TRY(dbt_read_built(call, index, &recorded));
-    if (!recorded.count)
+    Ledger ledger = {call, index};
+    TRY(dbt_read_built(call, index, &ledger.rows));
+    if (!ledger.rows.count)
         return NULL;
+    /* A command looks at what it can bring up to date. One that builds no tables looks at all. */
+    unsigned builds = command->request.verb->builds;
+    unsigned kinds = builds & TABLES ? builds : builds | TABLES;
     Vertices changed = {0};
-    for (size_t i = 0; i < index->nodes.count; i++) {
-        const ProjectNode *node = index->nodes.items[i];
-        if (is_considered(command->request.verb, node) &&
-            !text_is(map_get(&recorded, node->id), dbt_built_fingerprint(arena, index, node)))
+    for (size_t i = 0; i < index->nodes.count; i++)
+        if (is_among(kinds, index->nodes.items[i]) && has_changed(&ledger, index->nodes.items[i]))
             PUSH(arena, &changed, (Vertex)i);
-    }
+    bool *covered = NEW_ARRAY(arena, bool, index->nodes.count);
+    Strings own = selectors_below(arena, index, &changed, covered);
+    if (builds & TESTS)
+        add_tests_due(&ledger, builds & TABLES, covered, &own);
     /* What could not be read may have changed, and dbt will say what is wrong with it. */
-    if (!changed.count && index->problems.count)
-        return hint(fail(arena, ERR_CONFIG, "cannot tell what has changed: %s: %s",
-                         index->problems.items[0].path, index->problems.items[0].message),
+    if (!own.count && index->problems.count)
+        return hint(fail(arena, ERR_CONFIG, "cannot tell what has changed: %s",
+                         project_problem_text(arena, &index->problems.items[0])),
                     "Mend that, or select with models instead of changed.");
-    selection->is_empty = !changed.count;
-    if (changed.count) {
-        Strings own = selectors_of(arena, index, &changed);
+    if (own.count)
         selection->words = selection->words.count ? intersect(arena, &selection->words, &own) : own;
+    else
+        selection->why_empty = why_nothing(&ledger, TABLES & ~kinds);
+    return NULL;
+}
+
+static Error *write_row(Ledger *ledger, const char *place, const ProjectNode *node,
+                        const char *aspect, const char *hash)
+{
+    const char *key = key_of(ledger, node, aspect);
+    if (!hash || text_is(hash, map_get(&ledger->rows, key)))
+        return NULL;
+    map_put(ledger->call->arena, &ledger->rows, key, hash);
+    return store_exec(ledger->call, "REPLACE INTO dbt_built VALUES ($1, $2, $3)", place, key, hash);
+}
+
+static bool is_success(const char *status)
+{
+    return text_is(status, "success") || text_is(status, "pass") || text_is(status, "warn");
+}
+
+/* Parents first, since their rows go into their children's. */
+static Error *record_nodes(Ledger *ledger, const char *place, unsigned kinds, const Map *statuses)
+{
+    Arena *arena = ledger->call->arena;
+    const ProjectIndex *index = ledger->index;
+    Vertices ran = {0};
+    for (size_t i = 0; i < index->nodes.count; i++)
+        if (kinds & 1U << index->nodes.items[i]->kind &&
+            map_get(statuses, index->nodes.items[i]->id))
+            PUSH(arena, &ran, (Vertex)i);
+    ran = graph_order(arena, &index->graph, &ran);
+    for (size_t i = 0; i < ran.count; i++) {
+        const ProjectNode *node = index->nodes.items[ran.items[i]];
+        bool built = is_success(map_get(statuses, node->id));
+        TRY(write_row(ledger, place, node, "",
+                      built ? dbt_built_fingerprint(arena, index, node) : ""));
+        TRY(write_row(ledger, place, node, " inputs", inputs_hash(ledger, node)));
+    }
+    return NULL;
+}
+
+/* Only dbt's manifest tells which tests are a node's. */
+static Error *record_tests(Ledger *ledger, const char *place, const Snapshot *snapshot,
+                           const Map *statuses)
+{
+    Arena *arena = ledger->call->arena;
+    Map failed = {0}, not_run = {0};
+    for (size_t i = 0; i < snapshot->nodes.count; i++) {
+        const DbtNode *test = snapshot->nodes.items[i];
+        const char *status = map_get(statuses, test->id);
+        if (test->tested && (test->test_name || node_is(test, "unit_test")) && !is_success(status))
+            map_add(arena, status ? &failed : &not_run, test->tested->id);
+    }
+    for (size_t i = 0; i < ledger->index->nodes.count; i++) {
+        const ProjectNode *node = ledger->index->nodes.items[i];
+        if (map_get(&failed, node->id))
+            TRY(write_row(ledger, place, node, " tests", ""));
+        else if (node->enabled && !map_get(&not_run, node->id))
+            TRY(write_row(ledger, place, node, " tests", tests_hash(ledger, node)));
     }
     return NULL;
 }
 
 Error *dbt_record_built(Call *call, const DbtCommand *command, unsigned kinds, const Json *report)
 {
-    const Json *results = json_get(report, "nodes");
-    if (!kinds || !json_items(results).left)
+    Map statuses = {0};
+    EACH_ITEM (result, json_get(report, "nodes"))
+        map_put(call->arena, &statuses, json_str(result, "unique_id"), json_str(result, "status"));
+    if (!kinds || (!statuses.count && !command->has_results))
         return NULL;
-    const char *place = place_of(call->arena, command->setup.project, command->setup.target);
+    const Project *project = command->setup.project;
+    const char *place = place_of(call->arena, project, command->setup.target);
+    const Snapshot *snapshot = NULL;
+    if (!(kinds & TESTS) || !command->has_results ||
+        snapshot_current(call->arena, project->target_dir.path, &snapshot))
+        snapshot = NULL;
+    Ledger ledger = {call, command->index};
+    TRY(dbt_read_built(call, command->index, &ledger.rows));
     AUTO(txn_close) Txn txn = {0};
     TRY(txn_begin(call, &txn));
-    EACH_ITEM (result, results) {
-        const ProjectNode *node = project_node_by_id(command->index, json_str(result, "unique_id"));
-        const char *status = json_str(result, "status");
-        if (!node || !(kinds & 1U << node->kind))
-            continue;
-        if (text_is(status, "success") || text_is(status, "pass") || text_is(status, "warn"))
-            TRY(store_exec(call, "REPLACE INTO dbt_built VALUES ($1, $2, $3)", place, node->id,
-                           dbt_built_fingerprint(call->arena, command->index, node)));
-        else /* an empty fingerprint equals none */
-            TRY(store_exec(call, "REPLACE INTO dbt_built VALUES ($1, $2, '')", place, node->id));
-    }
+    TRY(record_nodes(&ledger, place, kinds, &statuses));
+    if (snapshot)
+        TRY(record_tests(&ledger, place, snapshot, &statuses));
     return txn_commit(&txn);
 }
 

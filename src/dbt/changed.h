@@ -4,8 +4,8 @@
 #include "dbt/command.h"
 
 typedef struct {
-    Strings words; /* dbt's selectors; none means everything */
-    bool is_empty;
+    Strings words;         /* dbt's selectors; none means everything */
+    const char *why_empty; /* NULL if something was selected */
 } DbtSelection;
 
 /* By id, on the index's target: the fingerprint that was built, or "" if the last attempt failed or
@@ -13,7 +13,8 @@ typedef struct {
 MUST_USE Error *dbt_read_built(Call *call, const ProjectIndex *index, Map *recorded);
 const char *dbt_built_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
 
-/* Narrows the selection to the nodes that have changed, and their children. */
+/* Narrows the selection to the nodes that have changed, their children, and the tests that are due.
+ */
 MUST_USE Error *dbt_select_changed(Call *call, const DbtCommand *command, DbtSelection *selection);
 /* Remembers the report's successes among these kinds of node, and forgets their failures. */
 MUST_USE Error *dbt_record_built(Call *call, const DbtCommand *command, unsigned kinds,

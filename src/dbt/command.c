@@ -12,13 +12,6 @@
 #include "dbt/explain.h"
 #include "dbt/report.h"
 
-enum {
-    MODELS = 1 << PROJECT_MODEL,
-    SEEDS = 1 << PROJECT_SEED,
-    SNAPSHOTS = 1 << PROJECT_SNAPSHOT,
-    TESTS = 1 << PROJECT_TEST,
-    EVERYTHING = MODELS | SEEDS | SNAPSHOTS | TESTS,
-};
 static const char RUN_RESULTS[] = "run_results.json";
 
 static const DbtVerb VERBS[] = {
@@ -34,7 +27,7 @@ static const DbtVerb VERBS[] = {
     {"build",
      {"build"},
      RUN_RESULTS,
-     EVERYTHING,
+     TABLES | TESTS,
      .writes = true,
      .selects = true,
      .refreshes = true},
@@ -145,6 +138,7 @@ Error *dbt_command_prepare(Call *call, const DbtRequest *request, DbtCommand *ou
     TRY(dbt_setup(call->arena, request->target, &out->setup));
     if (is_retry(out))
         TRY(adopt_earlier_target(call, out));
+    out->setup.has_vars = json_members(request->vars).left;
     return request->verb->writes ? dbt_check_target_allowed(call->arena, out->setup.target) : NULL;
 }
 
@@ -170,6 +164,9 @@ static Strings arguments_of(Arena *arena, const DbtCommand *command, const Strin
         dbt_add_option(arena, &args, "--vars", json_text(arena, request->vars));
     if (request->state)
         dbt_add_option(arena, &args, "--state", path_absolute(arena, folder, request->state));
+    /* Or DBT_STATE would choose the command to repeat, and with it the target. */
+    if (is_retry(command))
+        dbt_add_option(arena, &args, "--state", command->setup.project->target_dir.path);
     if (text_is(request->verb->name, "ls")) {
         Strings keys = ARGV(arena, "unique_id", "original_file_path");
         dbt_add_option(arena, &args, "--output", "json");
@@ -251,9 +248,8 @@ Error *dbt_command_run(Call *call, DbtCommand *command, Json **report)
     if (command->request.changed) {
         TRY(unreadable);
         TRY(dbt_select_changed(call, command, &selection));
-        if (selection.is_empty) {
-            *report = dbt_report_not_run(call, command, "nothing_to_do",
-                                         "nothing has changed since its last successful build");
+        if (selection.why_empty) {
+            *report = dbt_report_not_run(call, command, "nothing_to_do", selection.why_empty);
             json_put_int(call->doc, *report, "exit_code", 0);
             return NULL;
         }

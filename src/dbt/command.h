@@ -4,6 +4,14 @@
 #include "dbt/invoke.h"
 #include "project/index.h"
 
+enum {
+    MODELS = 1 << PROJECT_MODEL,
+    SEEDS = 1 << PROJECT_SEED,
+    SNAPSHOTS = 1 << PROJECT_SNAPSHOT,
+    TESTS = 1 << PROJECT_TEST,
+    TABLES = MODELS | SEEDS | SNAPSHOTS,
+};
+
 typedef struct {
     const char *name;     /* as our tools spell it */
     const char *words[2]; /* as dbt does */

@@ -58,13 +58,13 @@ static Error *run_plain(Run *run)
         return hint(fail(arena, ERR_FORBIDDEN,
                          "this Jinja needs dbt, and can be run safely only "
                          "by the warm worker, which is not available"),
-                    "Use only ref(), source() and var(). The worker needs dbt Core 1.10 or 1.11.");
+                    "Use only ref(), source() and var(). The worker needs dbt Core 1.10 to 1.12.");
     if (invocation->guard == DBT_GUARD_QUERY)
         return hint(
             fail(arena, ERR_UNAVAILABLE,
                  "queries on %s go through dbt's warm worker, which is not available",
                  invocation->setup->target->adapter),
-            "It needs dbt Core 1.10 or 1.11 with that adapter; set DBT_PATH to its script.");
+            "It needs dbt Core 1.10 to 1.12 with that adapter; set DBT_PATH to its script.");
     Program program = {.argv = ARGV(arena, invocation->setup->program),
                        .folder = invocation->setup->project->dir,
                        .environment = dbt_environment(arena, invocation->setup)};

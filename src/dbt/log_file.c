@@ -1,7 +1,6 @@
 #include "dbt/log_file.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "base/first.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "project/dotenv.h"
 #include "project/project.h"
 
 enum { TAIL_BYTES = 256 << 10, LONGEST_QUOTE = 400 };
@@ -30,7 +30,8 @@ static const Project *project_writing_to(Arena *arena, const char *folder)
 
 static const char *log_path(Arena *arena, const Project *project)
 {
-    const char *folder = FIRST_OF(getenv("DBT_ENGINE_LOG_PATH"), getenv("DBT_LOG_PATH"),
+    const char *folder = FIRST_OF(dotenv_variable(arena, "DBT_ENGINE_LOG_PATH"),
+                                  dotenv_variable(arena, "DBT_LOG_PATH"),
                                   json_str(project->config, "log-path"), "logs");
     return path_join(arena, path_absolute(arena, project->dir, folder), "dbt.log");
 }

@@ -1,21 +1,24 @@
 #include "dbt/setup.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/process.h"
 #include "base/setting.h"
 #include "base/text.h"
+#include "project/dotenv.h"
+#include "project/installation.h"
 
 Error *dbt_setup(Arena *arena, const char *target, DbtSetup *out)
 {
+    *out = (DbtSetup){0};
     TRY(project_open(arena, &out->project));
     TRY(project_target(arena, out->project, target, &out->target));
     TRY(out->target->conflict);
     FoundPath program;
     TRY(project_find_dbt(arena, out->project->dir, &program));
     out->program = program.path;
+    out->script = dbt_behind_shim(arena, program.path, out->project->dir);
     return NULL;
 }
 
@@ -56,27 +59,28 @@ const char *dbt_file_selector(Arena *arena, const char *path)
     return arena_printf(arena, "file:%s", name);
 }
 
-/* Naming a profile or target throws away the parse that dbt saved when run without them, so each
- * is named only where dbt would choose another. */
+/* Naming the profile and target holds dbt to those that were allowed. But before 1.12 it throws
+ * away the parse that dbt saved when run without them, so there each is named only where dbt might
+ * choose another, as it may if the profile reads a var. */
 void dbt_add_place(Arena *arena, const DbtSetup *setup, const char *project_dir, Strings *args)
 {
     const ProjectTarget *target = setup->target;
+    bool in_doubt = setup->has_vars || !project_dbt_is_before(arena, setup->project->dir, "1.12");
     dbt_add_option(arena, args, "--project-dir", project_dir);
     dbt_add_option(arena, args, "--profiles-dir", target->profiles_dir.path);
-    if (setting("profile") || !json_get(setup->project->config, "profile"))
+    if (in_doubt || setting("profile") || !json_get(setup->project->config, "profile"))
         dbt_add_option(arena, args, "--profile", target->profile);
-    if (setting("target") || target->name_is_ours || !text_is(target->name, target->default_name))
+    if (in_doubt || setting("target") || target->name_is_ours ||
+        !text_is(target->name, target->default_name))
         dbt_add_option(arena, args, "--target", target->name);
     dbt_add_option(arena, args, "--log-format", "json");
 }
 
-/* dbt 1.11 also reads each of its variables under a second name, which wins. NULL unsets. */
+/* From 1.11 dbt also reads each of its variables under a second name, which wins. */
 static void set_dbt_variable(Arena *arena, Strings *changes, const char *name, const char *value)
 {
-    PUSH(arena, changes, arena_printf(arena, "DBT_ENGINE_%s", name));
-    PUSH(arena, changes,
-         value ? arena_printf(arena, "DBT_%s=%s", name, value)
-               : arena_printf(arena, "DBT_%s", name));
+    PUSH(arena, changes, arena_printf(arena, "DBT_ENGINE_%s=%s", name, value));
+    PUSH(arena, changes, arena_printf(arena, "DBT_%s=%s", name, value));
 }
 
 static const char *file_log_level(Arena *arena)
@@ -91,29 +95,29 @@ static const char *file_log_level(Arena *arena)
  * command. */
 static const char *all_warnings_as_errors(Arena *arena, const DbtSetup *setup)
 {
-    const char *version = project_dbt_version(arena, setup->project->dir);
-    return version && strverscmp(version, "1.8") < 0 ? "{\"include\": \"all\"}"
-                                                     : "{\"error\": \"all\"}";
+    return project_dbt_is_before(arena, setup->project->dir, "1.8") ? "{\"include\": \"all\"}"
+                                                                    : "{\"error\": \"all\"}";
 }
 
 Strings dbt_environment(Arena *arena, const DbtSetup *setup)
 {
     Strings changes = ARGV(arena, "DO_NOT_TRACK=1", "PYTHONUNBUFFERED=1");
-    /* The arguments say these. */
-    const char *replaced[] = {"PROJECT_DIR", "PROFILES_DIR", "PROFILE", "TARGET", "LOG_FORMAT"};
-    for (size_t i = 0; i < COUNT_OF(replaced); i++)
-        PUSH(arena, &changes, arena_printf(arena, "DBT_ENGINE_%s", replaced[i]));
-    set_dbt_variable(arena, &changes, "TARGET_PATH",
-                     setting("target_path") ? setup->project->target_dir.path : NULL);
+    /* A retry takes no notice of --profile and --target, nor an older dbt of the second names. */
+    if (setting("profile"))
+        set_dbt_variable(arena, &changes, "PROFILE", setting("profile"));
+    if (setting("target"))
+        set_dbt_variable(arena, &changes, "TARGET", setting("target"));
+    if (dotenv_setting(arena, "target_path").path)
+        set_dbt_variable(arena, &changes, "TARGET_PATH", setup->project->target_dir.path);
 
     set_dbt_variable(arena, &changes, "LOG_LEVEL", "info");
     set_dbt_variable(arena, &changes, "QUIET", "false");
     set_dbt_variable(arena, &changes, "USE_COLORS", "false");
     set_dbt_variable(arena, &changes, "WRITE_JSON", "true");
     /* Or logs/dbt.log would take on the level and format that we ask of stdout. */
-    if (!getenv("DBT_LOG_LEVEL_FILE"))
+    if (!dotenv_variable(arena, "DBT_LOG_LEVEL_FILE"))
         PUSH(arena, &changes, arena_printf(arena, "DBT_LOG_LEVEL_FILE=%s", file_log_level(arena)));
-    if (!getenv("DBT_LOG_FORMAT_FILE"))
+    if (!dotenv_variable(arena, "DBT_LOG_FORMAT_FILE"))
         PUSH(arena, &changes, "DBT_LOG_FORMAT_FILE=debug");
     if (text_is_nocase(setting("dbt_warn_error_options"), "all"))
         set_dbt_variable(arena, &changes, "WARN_ERROR_OPTIONS",

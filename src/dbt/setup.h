@@ -7,6 +7,8 @@ typedef struct {
     const Project *project;
     const ProjectTarget *target;
     const char *program;
+    const char *script; /* what the program runs if it is a shim; else the program */
+    bool has_vars;
 } DbtSetup;
 
 /* A NULL target is the default one. */

@@ -1,14 +1,18 @@
 #include "dbt/worker.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "base/first.h"
 #include "base/scratch.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "project/dotenv.h"
+#include "project/installation.h"
 
 enum { LONGEST_SCRIPT = 4096 };
 static const char SOURCES[] = "src/dbt/worker/";
@@ -43,15 +47,21 @@ static Strings interpreter_of(Arena *arena, const char *program)
     return ARGV(arena, arena_strndup(arena, start + quote, (size_t)(end - start) - 2 * quote));
 }
 
+/* A worker that did not start, for want of an adapter say, is tried again once any of this differs.
+ */
 static const char *stamp_of(Arena *arena, const DbtSetup *setup)
 {
-    struct stat program = {0}, folder = {0};
-    stat(setup->program, &program);
+    struct stat program = {0}, folder = {0}, packages = {0};
+    const char *installed = dbt_installed_file(arena, setup->script, "");
+    stat(setup->script, &program);
     stat(setup->project->dir, &folder);
-    return arena_printf(arena, "%s %ju %jd.%ld %s %ju %s", setup->program,
+    stat(installed ? installed : "", &packages);
+    Strings environment = dbt_environment(arena, setup);
+    return arena_printf(arena, "%s %ju %jd.%ld %jd %s %ju %s %ju %s", setup->script,
                         (uintmax_t)program.st_ino, (intmax_t)program.st_mtim.tv_sec,
-                        program.st_mtim.tv_nsec, setup->project->dir, (uintmax_t)folder.st_ino,
-                        setting("target_path") ? setup->project->target_dir.path : "");
+                        program.st_mtim.tv_nsec, (intmax_t)packages.st_mtim.tv_sec,
+                        setup->project->dir, (uintmax_t)folder.st_ino, setup->target->adapter,
+                        (uintmax_t)dotenv_signature(), text_join(arena, &environment, " "));
 }
 
 static Error *write_sources(Arena *arena, const char *scratch)
@@ -67,19 +77,23 @@ static Error *write_sources(Arena *arena, const char *scratch)
 
 static Error *start(Arena *arena, const DbtSetup *setup, Process **out)
 {
-    Program program = {.argv = interpreter_of(arena, setup->program),
+    Program program = {.argv = interpreter_of(arena, setup->script),
                        .folder = setup->project->dir,
                        .environment = dbt_environment(arena, setup),
                        .takes_input = true,
                        .ends_its_group = true};
     if (!program.argv.count)
-        return fail(arena, ERR_UNAVAILABLE, "%s is not dbt Core's own script", setup->program);
+        return fail(arena, ERR_UNAVAILABLE, "%s is not dbt Core's own script", setup->script);
+    if (!text_is(setup->script, setup->program)) /* as the shim would */
+        PUSH(arena, &program.environment,
+             arena_printf(arena, "PATH=%s:%s", path_parent(arena, setup->script),
+                          FIRST_OF(getenv("PATH"), "/bin")));
     const char *scratch = NULL;
     TRY(scratch_folder(arena, &scratch));
     TRY(write_sources(arena, scratch));
     dbt_add_option(arena, &program.argv, "-c", BOOT);
     PUSH(arena, &program.argv, scratch);
-    PUSH(arena, &program.argv, setup->program);
+    PUSH(arena, &program.argv, setup->script);
     PUSH(arena, &program.argv, setup->target->adapter);
     PUSH(arena, &program.argv, setup->project->target_dir.path);
     dbt_add_place(arena, setup, setup->project->dir, &program.argv);

@@ -17,7 +17,7 @@ typedef struct {
 typedef enum {
     WORKER_KEEP,
     WORKER_REPLACE,
-    WORKER_UNFIT, /* none is started again until the dbt program changes */
+    WORKER_UNFIT, /* none is started again until the installation or the adapter changes */
 } WorkerFate;
 
 /* Starts one if need be. False if this dbt must run as a plain program. After true, the same thread

@@ -310,6 +310,23 @@ static void declare_exposures(IndexBuild *build, const ListedFile *yaml)
     }
 }
 
+static void declare_unit_tests(IndexBuild *build, const ListedFile *yaml)
+{
+    Map *by_model = &build->tables->unit_tests;
+    EACH_ITEM (entry, json_get(yaml->content->yaml, "unit_tests")) {
+        const char *model = json_str(entry, "model");
+        if (model && !map_get(by_model, model))
+            map_put(build->arena, by_model, model, json_array(build->doc));
+        if (model)
+            json_add(map_get(by_model, model), json_copy(build->doc, entry));
+    }
+}
+
+const Json *project_unit_tests(const ProjectIndex *index, const ProjectNode *node)
+{
+    return node->kind == PROJECT_MODEL ? map_get(&index->tables->unit_tests, node->name) : NULL;
+}
+
 void index_declare(IndexBuild *build)
 {
     Declarer declarer = {build};
@@ -336,5 +353,6 @@ void index_declare(IndexBuild *build)
         declare_described(&declarer, file, "data_tests", PROJECT_TEST);
         declare_sources(build, file);
         declare_exposures(build, file);
+        declare_unit_tests(build, file);
     }
 }

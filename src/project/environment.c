@@ -1,10 +1,10 @@
 #include "project/environment.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "project/dotenv.h"
 
 bool has_jinja(const char *text)
 {
@@ -19,7 +19,7 @@ Error *jinja_env_var(Jinja *jinja, const PyArgs *args, bool secrets_allowed, Py 
     Py arg[2];
     TRY(py_bind(jinja, args, "var default?", arg));
     TRY(py_need(jinja, arg[0], PY_STRING));
-    const char *name = arg[0].text, *value = getenv(name);
+    const char *name = arg[0].text, *value = dotenv_variable(jinja->arena, name);
     if (text_starts(name, "DBT_ENV_SECRET")) {
         secret_register(value);
         if (!secrets_allowed)

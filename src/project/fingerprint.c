@@ -1,10 +1,11 @@
-#include <stdlib.h>
+#include <glob.h>
 #include <string.h>
 
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "project/context.h"
+#include "project/dotenv.h"
 
 typedef struct {
     Arena *arena;
@@ -50,7 +51,7 @@ static void add_syntax(void *context, const Syntax *node)
     if (text_is(node->subject->text, "var"))
         add_var(print, name);
     else if (name && text_is(node->subject->text, "env_var"))
-        add_fact(print, getenv(name));
+        add_fact(print, dotenv_variable(print->arena, name));
 }
 
 static void add_template(Print *print, const Syntax *body)
@@ -73,12 +74,27 @@ static void add_jinja_in(Print *print, const Json *value)
         add_jinja_in(print, member);
 }
 
+static void add_macro_named(Print *print, const char *name)
+{
+    macros_reached(print->arena, print->index, &(Syntax){.kind = SYNTAX_NAME, .text = name},
+                   &print->seen_macros, &print->macros);
+}
+
 static void add_relation(Print *print, const ProjectNode *node)
 {
     ProjectRelation relation;
     add_fact(print, node->id);
-    if (!project_relation(print->arena, print->index, node, &relation))
+    if (!project_relation(print->arena, print->index, node, &relation)) {
         add_fact(print, relation.text);
+        return;
+    }
+    add_fact(print, json_text(print->arena, node->config));
+    add_fact(print, json_text(print->arena, node->properties));
+    add_fact(print, json_str(node->origin->source, "database"));
+    add_fact(print, json_str(node->origin->source, "schema"));
+    add_macro_named(print, "generate_database_name");
+    add_macro_named(print, "generate_schema_name");
+    add_macro_named(print, "generate_alias_name");
 }
 
 static void add_macros(Print *print)
@@ -92,6 +108,16 @@ static void add_macros(Print *print)
     }
 }
 
+/* With the macros that dbt calls for any node. */
+static const char *finish(Arena *arena, Print *print)
+{
+    const Strings *overrides = &print->index->tables->overrides;
+    for (size_t i = 0; i < overrides->count; i++)
+        add_macro_named(print, overrides->items[i]);
+    add_macros(print);
+    return sha256_hex(arena, buf_text(&print->facts), print->facts.length);
+}
+
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node)
 {
     AUTO(arena_release) Arena scratch = {0};
@@ -102,8 +128,11 @@ const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const P
         node->kind == PROJECT_SEED && file_read(&scratch, file->full_path, &rows, NULL);
     add_fact(&print, node->kind == PROJECT_SEED && !unreadable ? rows : node->text);
     add_fact(&print, json_text(&scratch, node->config));
-    if (json_get(node->config, "contract") || json_get(node->config, "persist_docs"))
+    if (json_get(node->config, "contract") || json_get(node->config, "persist_docs") ||
+        node->unknown_config)
         add_fact(&print, json_text(&scratch, node->properties));
+    if (node->unknown_config)
+        add_fact(&print, json_text(&scratch, index->project->config));
     add_relation(&print, node);
     for (size_t i = 0; i < node->parents.count; i++)
         add_relation(&print, node->parents.items[i]);
@@ -112,8 +141,61 @@ const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const P
     for (size_t i = 0; i < index->tables->materializations.count; i++)
         if (text_is(index->tables->materializations.items[i]->args->text, node->materialized))
             add_template(&print, index->tables->materializations.items[i]->body);
-    add_macros(&print);
-    return sha256_hex(arena, buf_text(&print.facts), print.facts.length);
+    return finish(arena, &print);
+}
+
+static void add_fixture(Print *print, const char *name)
+{
+    Arena *arena = print->arena;
+    Strings folders = json_strings(arena, json_get(print->package->config, "test-paths"));
+    if (!folders.count)
+        PUSH(arena, &folders, "tests");
+    for (size_t i = 0; name && i < folders.count; i++) {
+        const char *folder = path_absolute(arena, print->package->dir, folders.items[i]);
+        glob_t found = {0};
+        glob(arena_printf(arena, "%s/fixtures/{,*/,*/*/,*/*/*/}%s.{csv,sql}", folder, name),
+             GLOB_BRACE, NULL, &found);
+        char *rows = NULL;
+        for (size_t f = 0; f < found.gl_pathc; f++)
+            if (!file_read(arena, found.gl_pathv[f], &rows, NULL))
+                add_fact(print, rows);
+        globfree(&found);
+    }
+}
+
+static void add_yaml(Print *print, const Json *value)
+{
+    add_fact(print, json_text(print->arena, value));
+    add_jinja_in(print, value);
+}
+
+const char *project_tests_fingerprint(Arena *arena, const ProjectIndex *index,
+                                      const ProjectNode *node)
+{
+    const Json *unit_tests = project_unit_tests(index, node);
+    if (!node->tests.count && !unit_tests)
+        return NULL;
+    AUTO(arena_release) Arena scratch = {0};
+    Print print = {&scratch, index, node->origin->file->package, {.arena = &scratch}};
+    const char *sections[] = {"tests", "data_tests", "unit_tests"};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        add_yaml(&print, json_get(index->project->config, sections[i]));
+    for (size_t i = 0; i < node->tests.count; i++) {
+        const ProjectTest *test = &node->tests.items[i];
+        const char *dot = strrchr(test->name, '.');
+        add_fact(&print, test->name);
+        add_fact(&print, test->column);
+        add_yaml(&print, test->arguments);
+        add_yaml(&print, test->config);
+        add_macro_named(&print, arena_printf(&scratch, "test_%s", dot ? dot + 1 : test->name));
+    }
+    add_yaml(&print, unit_tests);
+    EACH_ITEM (test, unit_tests) {
+        EACH_ITEM (input, json_get(test, "given"))
+            add_fixture(&print, json_str(input, "fixture"));
+        add_fixture(&print, json_str(json_get(test, "expect"), "fixture"));
+    }
+    return finish(arena, &print);
 }
 
 static Print print_of_project(Arena *arena, const ProjectIndex *index)

@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "project/dotenv.h"
 #include "project/tables.h"
 
 /* The arena holds this too. */
@@ -80,7 +81,8 @@ static Error *survey(Built *built, const Project *profile_owner, const char *tar
             : index->target_error->message;
     const char *settings = arena_printf(arena, "%s %s %s", index->project->dir,
                                         json_text(arena, built->tables.vars), profile);
-    listing->signature = signature_add(listing->signature, settings, strlen(settings));
+    listing->signature =
+        signature_add(listing->signature ^ dotenv_signature(), settings, strlen(settings));
     return NULL;
 }
 

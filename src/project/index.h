@@ -106,6 +106,10 @@ MUST_USE Error *project_node(Arena *arena, const ProjectIndex *index, const char
 /* A hash of all that decides what dbt builds for the node: its file, its config, and the macros,
  * vars and environment variables that it can reach. */
 const char *project_fingerprint(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
+/* The same of its generic and unit tests, with their macros and fixtures; NULL if it has none. */
+const char *project_tests_fingerprint(Arena *arena, const ProjectIndex *index,
+                                      const ProjectNode *node);
+const Json *project_unit_tests(const ProjectIndex *index, const ProjectNode *node); /* or NULL */
 /* When a macro file that the node can reach, or an ephemeral model that it holds, last changed. */
 double project_parts_modified(Arena *arena, const ProjectIndex *index, const ProjectNode *node);
 /* The edits between two revisions that no node's fingerprint shows, though dbt may act on them. */

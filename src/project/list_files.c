@@ -207,6 +207,7 @@ static Error *list_package(Arena *arena, const Project *project, const char *pre
     PUSH(arena, &listing->packages, package);
     sign_text(listing, json_text(arena, project->config));
     note_shared(listing, file_stamp(path_join(arena, project->dir, "dbt_project.yml")));
+    note_shared(listing, file_stamp(path_join(arena, project->dir, "vars.yml")));
     Walk walk = {arena, listing, package};
     char *ignored;
     if (!file_read(arena, path_join(arena, project->dir, ".dbtignore"), &ignored, NULL))

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "project/installation.h"
 #include "project/jinja/jinja.h"
 #include "project/tables.h"
 
@@ -71,6 +72,22 @@ static void add_blocks_of(IndexBuild *build, const ListedFile *file)
     }
 }
 
+/* An adapter's version of a macro that no package defines is one of dbt's own. */
+static void add_overrides_of(IndexBuild *build, const ListedFile *file)
+{
+    IndexTables *tables = build->tables;
+    for (const Syntax *node = file->content->body; node; node = node->next) {
+        if (node->kind != SYNTAX_MACRO)
+            continue;
+        const char *split = strstr(node->text, "__");
+        bool is_defined = false;
+        for (size_t i = 0; split && i < tables->listing.packages.count; i++)
+            is_defined |= map_get(&tables->listing.packages.items[i]->macros, split + 2) != NULL;
+        if (split ? !is_defined : text_starts(node->text, "get_incremental_"))
+            PUSH(build->arena, &tables->overrides, node->text);
+    }
+}
+
 void index_macros(IndexBuild *build)
 {
     IndexTables *tables = build->tables;
@@ -87,6 +104,11 @@ void index_macros(IndexBuild *build)
             add_macros_of(build->arena, &tables->macro_family, file);
         if (file->role == ROLE_MACRO || file->role == ROLE_DOCS)
             add_blocks_of(build, file);
+    }
+    for (size_t i = 0; i < tables->listing.files.count; i++) {
+        const ListedFile *file = &tables->listing.files.items[i];
+        if (file->role == ROLE_MACRO && file->package == tables->listing.packages.items[0])
+            add_overrides_of(build, file);
     }
 }
 
@@ -128,6 +150,7 @@ static const Package *installed_macros(Arena *arena, const ProjectIndex *index)
     FoundPath dbt;
     if (!adapter || project_find_dbt(arena, index->project->dir, &dbt))
         return current = NULL;
+    dbt.path = dbt_behind_shim(arena, dbt.path, index->project->dir);
     const char *key = arena_printf(arena, "%s %lld %s", adapter->name,
                                    (long long)file_stamp(dbt.path).changed, dbt.path);
     if (!map_get(&installations, key))

@@ -9,13 +9,14 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "project/dotenv.h"
 #include "project/environment.h"
 
 static const char default_database[] = "data/warehouse/data_stack.duckdb";
 
 Error *project_find_profiles(Arena *arena, const Project *project, FoundPath *out)
 {
-    const FoundPath named = {setting("profiles_dir"), setting_origin("profiles_dir")};
+    const FoundPath named = dotenv_setting(arena, "profiles_dir");
     const FoundPath usual[] = {
         {project->dir, "the project folder"},
         {path_join(arena, project->dir, "profiles/duckdb"), "the project's profiles/duckdb"},
@@ -23,7 +24,8 @@ Error *project_find_profiles(Arena *arena, const Project *project, FoundPath *ou
     const FoundPath *places = named.path ? &named : usual;
     Strings tried = {0};
     for (size_t i = 0; i < (named.path ? 1 : COUNT_OF(usual)); i++) {
-        *out = (FoundPath){path_absolute(arena, NULL, places[i].path), places[i].origin};
+        const char *base = setting("profiles_dir") ? NULL : project->dir;
+        *out = (FoundPath){path_absolute(arena, base, places[i].path), places[i].origin};
         if (is_file(path_join(arena, out->path, "profiles.yml")))
             return NULL;
         PUSH(arena, &tried, out->path);
@@ -175,16 +177,16 @@ Error *project_target(Arena *arena, const Project *project, const char *name,
         return error;
     }
     TRY(project_setting(arena, project, "profile", &profile_name));
-    target->profile = FIRST_OF(setting("profile"), yyjson_mut_get_str(profile_name), "data_stack");
+    const char *named = dotenv_setting(arena, "target").path;
+    target->profile = FIRST_OF(dotenv_setting(arena, "profile").path,
+                               yyjson_mut_get_str(profile_name), "data_stack");
     TRY(choose(arena, file, "profile", profiles, target->profile, &profile));
-    TRY(render_entry(doc, file, "target", setting("target") ? NULL : json_get(profile, "target"),
-                     &own_choice));
+    TRY(render_entry(doc, file, "target", named ? NULL : json_get(profile, "target"), &own_choice));
     const Json *outputs = json_get(profile, "outputs");
     target->names = json_keys(arena, outputs);
-    target->default_name = FIRST_OF(setting("target"), yyjson_mut_get_str(own_choice),
+    target->default_name = FIRST_OF(named, yyjson_mut_get_str(own_choice),
                                     json_get(outputs, "default") ? "default" : "dev");
-    target->name_is_ours =
-        !name && !setting("target") && !own_choice && !json_get(outputs, "default");
+    target->name_is_ours = !name && !named && !own_choice && !json_get(outputs, "default");
     target->name = name ? arena_strdup(arena, name) : target->default_name;
     TRY(choose(arena, file, "target", outputs, target->name, &output));
     TRY(read_output(doc, file, output, target));

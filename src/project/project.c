@@ -1,6 +1,5 @@
 #include "project/project.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,15 +8,16 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "project/dotenv.h"
 #include "project/environment.h"
+#include "project/installation.h"
 
 static bool holds_project(Arena *arena, const char *folder)
 {
     return is_file(path_join(arena, folder, "dbt_project.yml"));
 }
 
-/* NULL above the root. */
-static const char *folder_above(Arena *arena, const char *folder)
+const char *folder_above(Arena *arena, const char *folder)
 {
     return text_is(folder, "/") ? NULL : path_parent(arena, folder);
 }
@@ -67,13 +67,28 @@ static Error *folder_setting(Arena *arena, const Project *project, const char *k
     return NULL;
 }
 
+/* From dbt 1.12, the vars may stand in a file of their own. */
+static Error *adopt_vars_file(Arena *arena, const char *folder, Json *config)
+{
+    const char *path = path_join(arena, folder, "vars.yml");
+    if (!is_file(path) || yyjson_mut_obj_size(json_get(config, "vars")) ||
+        project_dbt_is_before(arena, folder, "1.12"))
+        return NULL;
+    JsonDoc *doc = json_doc(arena);
+    Json *file;
+    TRY(yaml_read(doc, path, &file));
+    if (json_get(file, "vars"))
+        json_set(doc, config, "vars", json_copy(doc, json_get(file, "vars")));
+    return NULL;
+}
+
 Error *project_open_at(Arena *arena, const char *folder, const Project **out)
 {
     Project *project = NEW(arena, Project);
     const char *path = path_join(arena, folder, "dbt_project.yml");
     Json *config, *name;
     Error *error = yaml_read(json_doc(arena), path, &config);
-    if (error) {
+    if (error || (error = adopt_vars_file(arena, folder, config))) {
         error->code = ERR_CONFIG;
         return error;
     }
@@ -86,9 +101,9 @@ Error *project_open_at(Arena *arena, const char *folder, const Project **out)
     TRY(folder_setting(arena, project, "packages-install-path", "dbt_packages", &packages));
     project->packages_dir = packages.path;
     TRY(folder_setting(arena, project, "target-path", "target", &project->target_dir));
-    if (setting("target_path"))
-        project->target_dir = (FoundPath){path_absolute(arena, folder, setting("target_path")),
-                                          setting_origin("target_path")};
+    FoundPath named = dotenv_setting(arena, "target_path");
+    if (named.path)
+        project->target_dir = (FoundPath){path_absolute(arena, folder, named.path), named.origin};
     *out = project;
     return NULL;
 }
@@ -97,6 +112,7 @@ Error *project_open(Arena *arena, const Project **out)
 {
     FoundPath found;
     TRY(project_locate(arena, &found));
+    dotenv_refresh(arena, found.path);
     TRY(project_open_at(arena, found.path, out));
     ((Project *)*out)->origin = found.origin;
     return NULL;
@@ -153,27 +169,4 @@ Error *project_find_dbt(Arena *arena, const char *project_dir, FoundPath *out)
     return hint(fail(arena, ERR_CONFIG,
                      "dbt was not found on PATH or in a virtual environment of the project"),
                 advice);
-}
-
-const char *dbt_installed_file(Arena *arena, const char *program, const char *pattern)
-{
-    const char *real = path_real(arena, program), *match = NULL;
-    const char *environment = path_parent(arena, path_parent(arena, real ? real : program));
-    glob_t found;
-    if (!glob(arena_printf(arena, "%s/lib/python3*/*-packages/%s", environment, pattern), 0, NULL,
-              &found) &&
-        found.gl_pathc == 1)
-        match = arena_strdup(arena, found.gl_pathv[0]);
-    globfree(&found);
-    return match;
-}
-
-const char *project_dbt_version(Arena *arena, const char *project_dir)
-{
-    FoundPath dbt;
-    if (project_find_dbt(arena, project_dir, &dbt))
-        return NULL;
-    const char *record = dbt_installed_file(arena, dbt.path, "dbt_core-*.dist-info");
-    return record ? text_replace(arena, strchr(path_name(record), '-') + 1, ".dist-info", "")
-                  : NULL;
 }

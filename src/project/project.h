@@ -25,7 +25,4 @@ MUST_USE Error *project_open_at(Arena *arena, const char *folder, const Project 
 MUST_USE Error *project_setting(Arena *arena, const Project *project, const char *key, Json **out);
 /* DBT_PATH, a virtual environment in or above the folder, then PATH. Runs nothing. */
 MUST_USE Error *project_find_dbt(Arena *arena, const char *project_dir, FoundPath *out);
-/* The one file of the program's Python environment that matches the pattern, or NULL. */
-const char *dbt_installed_file(Arena *arena, const char *program, const char *pattern);
-/* Of the project's dbt Core, from its installation; NULL if that does not tell. */
-const char *project_dbt_version(Arena *arena, const char *project_dir);
+const char *folder_above(Arena *arena, const char *folder); /* NULL above the root */

@@ -28,6 +28,8 @@ typedef struct IndexTables {
     Map macro_family; /* to Macros: those of any package with that name, less any adapter__ */
     Map docs;         /* "name" and "package.name" to Syntax */
     VEC(const Syntax *) materializations;
+    Strings overrides;       /* the project's macros that dbt calls without being asked to */
+    Map unit_tests;          /* a model's name to an array of their YAML */
     const char *broken_yaml; /* the error of a YAML file that does not parse, or NULL */
     Map overridden_sources;
     Map by_id, by_label;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import write_files
+from harness import python_env, write_files
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +26,7 @@ REFUSED = [
     "builtins.env_var('PRIVATE')",
     "context['env' ~ '_var']('PRIVATE')",
     "render(\"{{ env_var('PRIVATE') }}\")",
+    "(context.maps[-1] if context.maps else context.context).env_var('PRIVATE')",
     "reads_environment()",
     "adapter.config.credentials",
     "adapter['config']",
@@ -36,10 +37,13 @@ REFUSED = [
 ]
 
 
-def test_a_callers_jinja(wire, built_shop):
+@pytest.mark.parametrize("version", ["dbt", "dbt-next"])
+def test_a_callers_jinja(wire, built_shop, version):
     model = "select '{{ env_var(\"PRIVATE\") }}' as own"
     write_files(built_shop, {"macros/more.sql": MACROS, "models/own.sql": model})
-    server = wire(built_shop, env={"PRIVATE": "hunter-two"})
+    server = wire(
+        built_shop, env={"PRIVATE": "hunter-two", "DBT_PATH": python_env(version) / "bin/dbt"}
+    )
 
     def text_of(expression):
         sql = f"{NEEDS_DBT} select '{{% if execute %}}{{{{ {expression} }}}}{{% endif %}}' as a"

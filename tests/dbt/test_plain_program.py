@@ -59,7 +59,8 @@ def test_arguments_reach_dbt_as_words(wire, shop, tmp_path):
         *("run", "--full-refresh", "--defer", "--fail-fast"),
         *("--select", "tag:x,+a", "$(touch)", "--exclude", "b", "c"),
         *("--vars", '{"day":"a b"}', "--state", str(shop / "old")),
-        *("--project-dir", str(shop), "--profiles-dir", str(shop), "--log-format", "json"),
+        *("--project-dir", str(shop), "--profiles-dir", str(shop)),
+        *("--profile", "shop", "--target", "dev", "--log-format", "json"),
     ]
 
 
@@ -97,7 +98,7 @@ def test_variables_cannot_thin_the_report(wire, shop, tmp_path):
     wire(shop, env=dbt.env | given).call("dbt_run")
     seen = dbt.calls()[0]["env"]
     assert (seen["DBT_LOG_LEVEL"], seen["DBT_LOG_LEVEL_FILE"]) == ("info", "error")
-    assert "DBT_ENGINE_QUIET" not in seen
+    assert seen["DBT_ENGINE_QUIET"] == "false"
     assert json.loads(seen["DBT_WARN_ERROR_OPTIONS"]) == {"error": "all"}
 
 

@@ -196,7 +196,7 @@ def outcome(state):
     }
 
 
-@pytest.mark.parametrize(("version", "count"), [("dbt", 14), ("dbt-previous", 5)])
+@pytest.mark.parametrize(("version", "count"), [("dbt", 14), ("dbt-previous", 5), ("dbt-next", 5)])
 def test_worker_equals_cold(wire, environment, tmp_path, version, count):
     project = Project(tmp_path / "project", f"{version} {os.environ.get('DBT_TEST_SEED', 1)}")
     program, server, served_env = python_env(version) / "bin/dbt", None, None

@@ -20,7 +20,7 @@ from typing import Any
 
 from .channel import Channel
 
-KNOWN_VERSIONS = ("1.10.", "1.11.")
+KNOWN_VERSIONS = ("1.10.", "1.11.", "1.12.")
 COLLECT_AFTER = 100_000  # new objects; a short command then never stops to collect
 
 

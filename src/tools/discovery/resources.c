@@ -1,4 +1,5 @@
 #include "base/secret.h"
+#include "project/installation.h"
 #include "registry/catalog.h"
 #include "tools/discovery/discovery.h"
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from dbt.artifacts.schemas.manifest import WritableManifest
+from dbt.contracts.graph import manifest as contracts
 from dbt.contracts.graph.manifest import Manifest
 from dbt.events.types import ArtifactWritten
 from dbt.flags import get_flags
@@ -54,7 +55,11 @@ def write_manifest_file(manifest: Any, path: str) -> None:
             if key not in known or not is_as_known(key, entry)
         }
 
-    with replaced(Manifest, "_map_nodes_to_map_resources", staticmethod(changed_resources)):
+    with (
+        replaced(contracts, "ResourceMapping", changed_resources)
+        if hasattr(contracts, "ResourceMapping")  # from 1.12
+        else replaced(Manifest, "_map_nodes_to_map_resources", staticmethod(changed_resources))
+    ):
         document = as_document(manifest.writable_manifest())
 
     def section_text(name: str, fresh: Any) -> str:

@@ -10,6 +10,8 @@ from dbt.context.manifest import ManifestContext
 
 
 def install() -> None:
+    if not hasattr(MacroNamespaceBuilder, "add_macros"):  # from 1.12 dbt wraps them on demand
+        return
     add_each, to_dict = MacroNamespaceBuilder.add_macros, ManifestContext.to_dict
     new = object.__new__
 

@@ -9,6 +9,7 @@ import functools
 import re
 import threading
 import types
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -62,6 +63,8 @@ READ_AS = {
 
 def is_visible(value: object, name: str) -> bool:
     kind = value if isinstance(value, type) else type(value)
+    if issubclass(kind, ChainMap):  # the context, from dbt 1.12; its layers are not the caller's
+        return name in ("get", "keys", "items", "values")
     return issubclass(kind, DATA) or any(
         issubclass(kind, kinds) and name in names for kinds, names in ATTRIBUTES
     )
@@ -118,7 +121,7 @@ class Guard:
 
     def narrow(self, context: dict[str, Any]) -> None:
         """The macros that the Jinja calls share this context."""
-        for names in (context, context["builtins"]):
+        for names in (context, context["builtins"], *getattr(context, "maps", ())[-1:]):
             names.update({name: functools.partial(self.refuse, f"{name}()") for name in WITHHELD})
             names["target"] = names["env"] = {key: names["target"].get(key) for key in TARGET_KEYS}
             names["dbt_metadata_envs"] = names["invocation_args_dict"] = {}
