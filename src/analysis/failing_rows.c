@@ -51,6 +51,17 @@ static Error *mask_by_each_parent(Call *call, Connection *connection, const Snap
     return NULL;
 }
 
+/* In these two of dbt's tests, n_records is a count and no cell of the table. */
+static void restore_counts(JsonDoc *doc, const DbtNode *test, Json *unmasked, Json *rows)
+{
+    bool counts = text_is(test->test_name, "unique") || text_is(test->test_name, "accepted_values");
+    size_t index = 0;
+    EACH_ITEM (row, counts && !text_is_nocase(test->column_name, "n_records") ? rows : NULL)
+        EACH_MEMBER (column, cell, yyjson_mut_arr_get(unmasked, index++))
+            if (text_is_nocase(column, "n_records"))
+                json_set(doc, row, column, json_copy(doc, cell));
+}
+
 static void shorten_cells(Call *call, Json *rows)
 {
     EACH_ITEM (row, rows)
@@ -75,7 +86,9 @@ static Error *read_rows(Call *call, Connection *connection, const Snapshot *snap
                    MOST_ROWS, &result));
     restore_tested_name(test, &result.columns);
     *rows = result_objects(call->doc, &result);
+    Json *unmasked = json_copy(call->doc, *rows);
     TRY(mask_by_each_parent(call, connection, snapshot, test, *rows));
+    restore_counts(call->doc, test, unmasked, *rows);
     if (!is_built_in(test)) {
         TracedQuery traced = {connection, snapshot->adapter_type, compiled, &result.columns};
         Masking masking = {.tested = test->column_name,
