@@ -267,9 +267,10 @@ static void list_changes(Review *review, Lineage *was, Lineage *now)
             continue;
         const ProjectNode *old = before ? before->project : NULL;
         Change change = {before, after, .edited = is_edited(review, old, after->project),
-                         .tests = has_other_tests(review, old, after->project)};
-        if (change.edited || change.tests || map_get(&pointed_at, after->id) ||
-            reads_change(review, after) || reads_change(review, before))
+                         .tests = has_other_tests(review, old, after->project),
+                         .pointed_at = map_get(&pointed_at, after->id)};
+        if (change.edited || change.tests || change.pointed_at || reads_change(review, after) ||
+            reads_change(review, before))
             add_change(review, change);
     }
 }

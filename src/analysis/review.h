@@ -11,9 +11,10 @@ typedef struct {
 
     /* Of an edited node, its own doing; of another, what its stars and parents make of it. */
     Strings added, removed, altered;
-    bool logic;  /* its joins, filters or grouping */
-    bool config; /* how or where it is built, or what is no SQL: a seed's rows, Python */
-    bool tests;  /* its generic tests */
+    bool logic;      /* its joins, filters or grouping */
+    bool config;     /* how or where it is built, or what is no SQL: a seed's rows, Python */
+    bool pointed_at; /* by an edited test of another node */
+    bool tests;      /* its generic tests */
 
     /* What may come out differently, for its own or its parents' sake. */
     bool any_row;

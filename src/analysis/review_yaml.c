@@ -332,7 +332,8 @@ static void find_private_parents(Finder *finder)
 void find_in_yaml(Finder *finder)
 {
     const Change *change = finder->change;
-    find_in_pointing_tests(finder);
+    if (!change->after || change->pointed_at || change->added.count + change->removed.count)
+        find_in_pointing_tests(finder);
     if (!change->after)
         return;
     find_in_own_tests(finder);

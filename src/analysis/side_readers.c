@@ -141,8 +141,12 @@ static bool declares_cte(const char *sql, const char *name)
 /* A model cannot read what is built from it, so a namesake of that is another table. */
 static bool is_above(Search *search, LineageNode *reader, const LineageNode *table)
 {
-    LineageNodes below = reader ? lineage_descendants(search->lineage, &(LineageNodes){&reader, 1})
-                                : (LineageNodes){0};
+    if (!reader)
+        return false;
+    AUTO(arena_release) Arena scratch = {0};
+    Lineage view = *search->lineage;
+    view.arena = &scratch;
+    LineageNodes below = lineage_descendants(&view, &(LineageNodes){&reader, 1});
     for (size_t i = 0; i < below.count; i++)
         if (text_is(below.items[i]->id, table->id))
             return true;

@@ -314,7 +314,10 @@ static const Value *search_known(Resolver *resolver, Scope *scope, Lookup *looku
         const Value *value = qualified_value(resolver, scope, lookup);
         if (value)
             return value;
+        size_t faults = resolver->faults.count;
         value = known_value(resolver, scope, name);
+        if (open) /* the name may never get this far */
+            resolver->faults.count = faults;
         if (value && open)
             return proven_opening(open, name->key) || open_table(open)->is_own
                        ? NULL

@@ -215,6 +215,16 @@ COMPATIBLE = {
     "synced": ({BASE: INCREMENTAL % ", on_schema_change='sync_all_columns'"}, DROP_EMAIL),
     "old stray YAML": ({"models/stray.yml": "models: [{name: gone}]"}, DROP_EMAIL),
     "a new test": ({}, (SCHEMA, "[unique]", "[unique, not_null]")),
+    "a name of its own table": (
+        {},
+        (
+            "models/new.sql",
+            None,
+            "{{ config(materialized='incremental') }} select b.id from {{ ref('base') }} b,"
+            " {{ ref('money') }} {% if is_incremental() %}"
+            " where b.id > (select max(id) from {{ this }}) {% endif %}",
+        ),
+    ),
     "grouped": ({}, ("models/kinds.sql", "by kind", "by 1, id")),
 }
 
