@@ -60,7 +60,8 @@ static bool sql_names(Arena *arena, const char *sql, const char *word)
     bool quoted = false;
     for (char *at = bare; *at; at++) {
         quoted ^= *at == '\'';
-        *at = quoted ? (char)' ' : *at;
+        if (quoted)
+            *at = ' ';
     }
     return word_find(bare, word);
 }

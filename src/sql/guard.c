@@ -43,10 +43,11 @@ static void check_path(SqlText *text, const Ast *path)
                 check_path(text, item);
     } else if (path->kind != AST_LITERAL || !path->text || strchr(path->text, '\\')) {
         sql_fail(text, ERR_FORBIDDEN, path->start,
-                 "a file's path must be a plain string, or a list of them, in a read-only query");
+                 "a query may not read that: a path must be a plain string, or a list of them");
     } else if (!names_data_file(text->arena, path->text)) {
-        sql_fail(text, ERR_FORBIDDEN, path->start,
-                 "a file's path must end in the extension of a data file, such as *.csv");
+        sql_fail(
+            text, ERR_FORBIDDEN, path->start,
+            "a query may not read that: a path must end in a data file's extension, as in *.csv");
     }
 }
 

@@ -138,4 +138,4 @@ def test_a_missing_data_file_is_called_missing(wire, depot):
     ],
 )
 def test_the_database_file_is_not_read_as_bytes(depot, wire, reader):
-    assert wire(depot()).error("remote_query_database", sql=f"select count(*) from {reader}")
+    assert "Code: " in wire(depot()).error(QUERY, sql=f"select count(*) from {reader}")

@@ -278,6 +278,7 @@ def test_a_comparison_that_fails_is_not_compatible(reviewed):
     assert review["verdict"] == "unknown" and "money" in by_model(review["unresolved"])
 
 
+@pytest.mark.slow
 def test_the_moment_of_the_run_is_volatile(depot, wire):
     sql = "select cents as amount, '{{ run_started_at }}' as loaded from raw"
     folder = depot(RAW, MODELS | reader(sql))
