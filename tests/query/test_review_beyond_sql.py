@@ -311,3 +311,11 @@ def test_a_downstream_trace_names_what_reads_from_the_side(depot, wire):
     assert "models/sly.sql" in reasons and "on-run-end" in reasons
     assert [(t["name"], t["through"]) for t in trace["tests"]] == [("doubles", "column")]
     assert [model["name"] for model in trace["semantic_models"]] == ["people"]
+
+
+def test_a_misspelt_test_breaks_and_dbts_own_do_not(depot, wire):
+    folder = depot(RAW, MODELS)
+    commit(folder)
+    edit(folder, SCHEMA, "[unique]", "[uniqe, not_null]")
+    reasons = {entry["reason"] for entry in wire(folder).call(REVIEW)["breaking"]}
+    assert reasons == {"there is no test uniqe"}
