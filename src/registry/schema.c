@@ -42,45 +42,80 @@ static PRINTF(3, 4) Error *wrong(const Checker *checker, const Place *place, con
     return fail(checker->arena, ERR_INVALID, "%s %s", place_name(checker->arena, place), reason);
 }
 
-static const char *type_of(Json *value)
+typedef enum { IS_NULL, IS_BOOLEAN, IS_INTEGER, IS_NUMBER, IS_STRING, IS_ARRAY, IS_OBJECT } Type;
+static const char *const type_names[] = {"null",   "boolean", "integer", "number",
+                                         "string", "array",   "object"};
+
+static Type type_of(Json *value)
 {
     switch (yyjson_mut_get_type(value)) {
     case YYJSON_TYPE_STR:
-        return "string";
+        return IS_STRING;
     case YYJSON_TYPE_NUM:
-        return yyjson_mut_is_int(value)               ? "integer"
-               : isfinite(yyjson_mut_get_real(value)) ? "number"
-                                                      : "null";
+        return yyjson_mut_is_int(value)               ? IS_INTEGER
+               : isfinite(yyjson_mut_get_real(value)) ? IS_NUMBER
+                                                      : IS_NULL;
     case YYJSON_TYPE_RAW:
-        return "number";
+        return IS_NUMBER;
     case YYJSON_TYPE_BOOL:
-        return "boolean";
+        return IS_BOOLEAN;
     case YYJSON_TYPE_ARR:
-        return "array";
+        return IS_ARRAY;
     case YYJSON_TYPE_OBJ:
-        return "object";
+        return IS_OBJECT;
     default:
-        return "null";
+        return IS_NULL;
     }
 }
 
-static bool has_type(Json *value, Json *wanted)
+/* A schema's keywords, read when the first value meets it and kept for the rest of a long list. */
+typedef struct Rules {
+    const Json *schema; /* NULL admits anything */
+    const char *name;   /* of the property that it describes */
+    bool read, required, closed;
+    unsigned types; /* a bit for each Type */
+    Json *constant, *choices;
+    struct Rules *properties, *rest; /* `rest`: a list's items, or an object's other members */
+    size_t property_count, required_count;
+} Rules;
+
+static void read_rules(const Checker *checker, Rules *rules)
 {
-    EACH_ITEM (choice, wanted)
-        if (has_type(value, choice))
-            return true;
-    const char *type = type_of(value), *name = yyjson_mut_get_str(wanted);
-    return text_is(type, name) || (text_is(name, "number") && text_is(type, "integer"));
+    const Json *schema = rules->schema;
+    Strings types = json_strings(checker->arena, json_get(schema, "type"));
+    for (Type type = IS_NULL; type <= IS_OBJECT; type++)
+        if (!types.count || strings_have(&types, type_names[type]))
+            rules->types |= 1u << type | (type == IS_NUMBER ? 1u << IS_INTEGER : 0);
+    rules->constant = json_get(schema, "const");
+    rules->choices = json_get(schema, "enum");
+
+    Json *properties = json_get(schema, "properties"),
+         *others = json_get(schema, "additionalProperties");
+    Strings required = json_strings(checker->arena, json_get(schema, "required"));
+    rules->closed = others ? yyjson_mut_is_false(others) : checker->is_input && properties;
+    rules->required_count = required.count;
+    rules->rest = NEW_ARRAY(checker->arena, Rules, 1 + yyjson_mut_obj_size(properties));
+    rules->rest->schema = yyjson_mut_is_obj(others) ? others : json_get(schema, "items");
+    rules->properties = rules->rest + 1;
+    EACH_MEMBER (name, property, properties)
+        rules->properties[rules->property_count++] =
+            (Rules){property, name, .required = strings_have(&required, name)};
+    rules->read = true;
+}
+
+static bool has_type(Json *value, const Rules *rules)
+{
+    return rules->types >> type_of(value) & 1;
 }
 
 /* The value as the wanted type, where a model or a shell spelt it loosely; else NULL. */
-static Json *converted(const Checker *checker, Json *value, Json *wanted)
+static Json *converted(const Checker *checker, Json *value, const Rules *rules)
 {
-    const char *text = yyjson_mut_get_str(value), *type = yyjson_mut_get_str(wanted);
+    const char *text = yyjson_mut_get_str(value), *type = json_str(rules->schema, "type");
     if (text_is(type, "boolean") && (text_is_nocase(text, "true") || text_is_nocase(text, "false")))
         return yyjson_mut_bool(checker->doc, text_is_nocase(text, "true"));
     Json *parsed = NULL;
-    if (text && !json_parse(checker->doc, text, strlen(text), &parsed) && has_type(parsed, wanted))
+    if (text && !json_parse(checker->doc, text, strlen(text), &parsed) && has_type(parsed, rules))
         return parsed;
     if (text && text_is(type, "array") && *text != '[') {
         Json *list = json_array(checker->doc);
@@ -94,20 +129,20 @@ static Json *converted(const Checker *checker, Json *value, Json *wanted)
     return NULL;
 }
 
-static Error *check_type(const Checker *checker, const Json *schema, Json *value,
+static Error *check_type(const Checker *checker, const Rules *rules, Json *value,
                          const Place *place)
 {
-    Json *wanted = json_get(schema, "type");
-    if (!wanted || has_type(value, wanted))
+    if (has_type(value, rules))
         return NULL;
-    Json *better = checker->is_input ? converted(checker, value, wanted) : NULL;
+    Json *better = checker->is_input ? converted(checker, value, rules) : NULL;
     if (better) {
         value->tag = better->tag;
         value->uni = better->uni;
         return NULL;
     }
-    Strings names = json_strings(checker->arena, wanted);
-    const char *name = text_join(checker->arena, &names, " or "), *found = type_of(value);
+    Strings names = json_strings(checker->arena, json_get(rules->schema, "type"));
+    const char *name = text_join(checker->arena, &names, " or "),
+               *found = type_names[type_of(value)];
     return wrong(checker, place, "must be %s %s, not %s%s", strchr("aio", *name) ? "an" : "a", name,
                  text_is(found, "null")  ? ""
                  : strchr("aio", *found) ? "an "
@@ -115,10 +150,10 @@ static Error *check_type(const Checker *checker, const Json *schema, Json *value
                  found);
 }
 
-static Error *check_choice(const Checker *checker, const Json *schema, Json *value,
+static Error *check_choice(const Checker *checker, const Rules *rules, Json *value,
                            const Place *place)
 {
-    Json *constant = json_get(schema, "const"), *choices = json_get(schema, "enum");
+    Json *constant = rules->constant, *choices = rules->choices;
     if (constant && !yyjson_mut_equals(constant, value))
         return wrong(checker, place, "must be %s", json_text(checker->arena, constant));
     if (!choices)
@@ -187,18 +222,18 @@ static Error *check_number(const Checker *checker, const Json *schema, Json *val
                        json_real(schema, "maximum", INFINITY), "");
 }
 
-static Error *check(const Checker *checker, const Json *schema, Json *value, const Place *place);
+static Error *check(const Checker *checker, Rules *rules, Json *value, const Place *place);
 
-static Error *check_array(const Checker *checker, const Json *schema, Json *array,
+static Error *check_array(const Checker *checker, const Rules *rules, Json *array,
                           const Place *place)
 {
+    const Json *schema = rules->schema;
     TRY(check_range(checker, place, (double)yyjson_mut_arr_size(array),
                     json_real(schema, "minItems", -INFINITY),
                     json_real(schema, "maxItems", INFINITY), " items"));
-    Json *items = json_get(schema, "items");
     Place here = {.parent = place};
     EACH_ITEM (item, array) {
-        TRY(check(checker, items, item, &here));
+        TRY(check(checker, rules->rest, item, &here));
         here.index++;
     }
     return NULL;
@@ -213,56 +248,77 @@ static Error *unknown_member(const Checker *checker, const Json *properties, con
                 advice ? advice : "It takes no arguments.");
 }
 
-static Error *check_object(const Checker *checker, const Json *schema, Json *object,
-                           const Place *place)
+/* Members mostly come in the schema's order, so the search goes on from the last one found. */
+static Rules *property_named(const Rules *rules, const char *key, size_t *next)
 {
-    Json *properties = json_get(schema, "properties"),
-         *others = json_get(schema, "additionalProperties");
-    bool closed = others ? yyjson_mut_is_false(others) : checker->is_input && properties;
-    EACH_MEMBER (key, value, object) {
-        Place here = {.parent = place, .key = key};
-        Json *member = json_get(properties, key);
-        if (checker->is_input && yyjson_mut_is_null(value))
-            continue;
-        if (!member && closed)
-            return unknown_member(checker, properties, &here);
-        if (member && checker->is_input && yyjson_mut_obj_get(object, key) != value)
-            return wrong(checker, &here, "is given twice");
-        TRY(check(checker,
-                  member                      ? member
-                  : yyjson_mut_is_obj(others) ? others
-                                              : NULL,
-                  value, &here));
-    }
-    EACH_MEMBER (key, member, checker->is_input ? properties : NULL)
-        if (json_get(member, "default") && !json_get(object, key))
-            json_set(checker->doc, object, key,
-                     json_copy(checker->doc, json_get(member, "default")));
-    EACH_ITEM (name, json_get(schema, "required")) {
-        Place here = {.parent = place, .key = yyjson_mut_get_str(name)};
-        if (checker->is_input ? !json_get(object, here.key) : !yyjson_mut_obj_get(object, here.key))
-            return hint(wrong(checker, &here, "is required"),
-                        json_str(json_get(properties, here.key), "description"));
+    for (size_t tried = 0; tried < rules->property_count; tried++) {
+        *next = *next < rules->property_count ? *next : 0;
+        Rules *property = &rules->properties[(*next)++];
+        if (strcmp(property->name, key) == 0)
+            return property;
     }
     return NULL;
 }
 
-/* Input with no schema is still walked, for NUL characters. */
-static Error *check(const Checker *checker, const Json *schema, Json *value, const Place *place)
+static Error *check_required(const Checker *checker, const Json *schema, Json *object,
+                             const Place *place)
 {
+    EACH_ITEM (name, json_get(schema, "required")) {
+        Place here = {.parent = place, .key = yyjson_mut_get_str(name)};
+        if (checker->is_input ? !json_get(object, here.key) : !yyjson_mut_obj_get(object, here.key))
+            return hint(
+                wrong(checker, &here, "is required"),
+                json_str(json_get(json_get(schema, "properties"), here.key), "description"));
+    }
+    return NULL;
+}
+
+static Error *check_object(const Checker *checker, const Rules *rules, Json *object,
+                           const Place *place)
+{
+    size_t next = 0, required = 0;
+    EACH_MEMBER (key, value, object) {
+        Place here = {.parent = place, .key = key};
+        Rules *property = property_named(rules, key, &next);
+        if (checker->is_input && yyjson_mut_is_null(value))
+            continue;
+        if (!property && rules->closed)
+            return unknown_member(checker, json_get(rules->schema, "properties"), &here);
+        if (property && checker->is_input && yyjson_mut_obj_get(object, key) != value)
+            return wrong(checker, &here, "is given twice");
+        required += property && property->required;
+        TRY(check(checker, property ? property : rules->rest, value, &here));
+    }
+    for (size_t i = 0; checker->is_input && i < rules->property_count; i++) {
+        const Rules *property = &rules->properties[i];
+        Json *fallback = json_get(property->schema, "default");
+        if (fallback && !json_get(object, property->name))
+            json_set(checker->doc, object, property->name, json_copy(checker->doc, fallback));
+    }
+    return required == rules->required_count
+               ? NULL
+               : check_required(checker, rules->schema, object, place);
+}
+
+/* Input with no schema is still walked, for NUL characters. */
+static Error *check(const Checker *checker, Rules *rules, Json *value, const Place *place)
+{
+    const Json *schema = rules->schema;
     if (!schema && !checker->is_input)
         return NULL;
-    TRY(check_type(checker, schema, value, place));
-    TRY(check_choice(checker, schema, value, place));
+    if (!rules->read)
+        read_rules(checker, rules);
+    TRY(check_type(checker, rules, value, place));
+    TRY(check_choice(checker, rules, value, place));
     if (yyjson_mut_is_obj(value))
-        return check_object(checker, schema, value, place);
+        return check_object(checker, rules, value, place);
     if (yyjson_mut_is_arr(value))
-        return check_array(checker, schema, value, place);
+        return check_array(checker, rules, value, place);
     if (checker->is_input && yyjson_mut_is_str(value))
         return check_string(checker, schema, value, place);
     if (checker->is_input && yyjson_mut_is_num(value))
         return check_number(checker, schema, value, place);
-    if (checker->is_input && schema && yyjson_mut_is_raw(value) && json_get(schema, "type"))
+    if (checker->is_input && yyjson_mut_is_raw(value) && json_get(schema, "type"))
         return wrong(checker, place, "is too large");
     return NULL;
 }
@@ -275,12 +331,12 @@ Error *schema_check_input(JsonDoc *doc, const Json *schema, Json *arguments)
             json_put(doc, present, key, value);
     arguments->tag = present->tag;
     arguments->uni = present->uni;
-    return check(&(Checker){doc, json_arena(doc), true}, schema, arguments, NULL);
+    return check(&(Checker){doc, json_arena(doc), true}, &(Rules){schema}, arguments, NULL);
 }
 
 Error *schema_check_output(JsonDoc *doc, const Json *schema, Json *result)
 {
-    return check(&(Checker){doc, json_arena(doc), false}, schema, result, NULL);
+    return check(&(Checker){doc, json_arena(doc), false}, &(Rules){schema}, result, NULL);
 }
 
 Json *schema_for_clients(JsonDoc *doc, const Json *schema)
