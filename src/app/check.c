@@ -92,6 +92,7 @@ static Error *run_tool(Call *call, Json *checks, Json **out)
     for (size_t i = 0; i < COUNT_OF(PASSED_ON); i++)
         json_put(call->doc, arguments, PASSED_ON[i], json_copy(call->doc, arg(call, PASSED_ON[i])));
     json_put(call->doc, arguments, "checks", json_copy(call->doc, checks));
+    json_put_bool(call->doc, arguments, "strict", true);
     json_put_int(call->doc, arguments, "limit", SUITE_CHECK_LIMIT);
     const Declared *declared = declared_tools;
     while (!text_is(declared->name, "quality_check"))
@@ -146,6 +147,9 @@ Error *command_check(Call *call, Json **out)
     error = error ? error : run_tool(call, checks, out);
     if (error)
         *out = report_of_failure(call, checks, error);
+    if (error && arg_str(call, "failing_rows"))
+        failing_rows_discard(call->arena,
+                             path_absolute(call->arena, NULL, arg_str(call, "failing_rows")));
     if (junit) {
         const char *xml = report_junit(call->arena, name, *out);
         TRY(file_write(call->arena, path_absolute(call->arena, NULL, junit), xml, strlen(xml)));

@@ -266,3 +266,25 @@ def test_the_manual_lists_every_type_and_argument(cli):
         bounds = "min_value? max_value? strict_min? strict_max?"
         listed = set(re.findall(r"[\w?]+", documented[kind["name"]].replace("bounds", bounds)))
         assert listed - general == taken - general, kind["name"]
+
+
+def test_a_check_that_tests_nothing_is_no_pass_in_ci(data, cli):
+    data.write("orders.csv", ORDERS)
+    checks = [
+        data.check("mean_to_be_between", column="id"),
+        data.check("distinct_values_to_be_in_set", column="id", value_set=None),
+        data.check("values_to_not_be_null", column="id"),
+    ]
+    data.write("s.json", json.dumps(checks))
+    done = cli("check", "orders.csv", "--suite", "s.json")
+    assert done.returncode == 2 and "1 pass, 2 error" in done.stdout
+
+
+def test_failing_rows_of_an_earlier_run_do_not_outlive_a_run_that_read_nothing(data, cli):
+    data.write("orders.csv", ORDERS)
+    data.write("suite.yml", SUITE)
+    cli("check", "orders.csv", "--suite", "suite.yml", "--failing-rows", "f.csv")
+    assert (data.folder / "f.csv").exists()
+    for name in ("f.csv", "orders.csv"):
+        assert cli("check", "gone.csv", "--suite", "suite.yml", "--failing-rows", name).returncode
+    assert not (data.folder / "f.csv").exists() and (data.folder / "orders.csv").exists()

@@ -631,3 +631,13 @@ def test_a_comparison_too_large_for_memory(data, cli):
     assert [found[name] for name in counts] == [29965, 30, 5, 5]
     assert "duplicate keys" in repeated["error"]
     assert len((data.folder / "f.csv").read_text().splitlines()) == 1 + 40
+
+
+def test_checks_that_share_a_query_each_get_their_own_sample(data):
+    """Some fail on most rows, and crowd out those that fail only on the last."""
+    data.execute("create table t as select i as id, -i as amount from range(9000) r(i)")
+    bounds = [*range(0, 9000, 70), 8990, 8998, 8999]
+    checks = [data.check("values_to_be_between", column="id", max_value=b) for b in bounds]
+    checks.append(data.check("values_to_be_between", column="amount", min_value=-8997))
+    samples = [r["sample_failures"]["partial_unexpected_list"] for r in data.run(checks)["checks"]]
+    assert samples == [*(list(range(b + 1, 9000))[:20] for b in bounds), [-8998, -8999]]

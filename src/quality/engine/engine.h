@@ -96,6 +96,7 @@ typedef struct {
     const char *identifier_column; /* adds unexpected_index_list to samples */
     const char *failing_rows_path; /* a CSV file to receive every failing row */
     bool keeps_no_baselines;       /* then a check that could only start one is `skip` */
+    bool strict;                   /* a check whose outcome cannot depend on the data is `error` */
     /* Called as each check gets its result. */
     void (*finished)(void *context, const Check *check);
     void *context;
@@ -106,6 +107,8 @@ typedef struct {
  * call. */
 MUST_USE Error *checks_evaluate(Target *target, Check *checks, size_t count,
                                 const EvaluateOptions *options);
+/* Removes the file if an earlier run's failing rows are what it holds. */
+void failing_rows_discard(Arena *arena, const char *path);
 /* For a target that did not open: `skip` for each check after batch_not_found, else `error`. */
 void checks_not_run(Call *call, Check *checks, size_t count, const Error *reason);
 /* The worst of the results: error, critical, fail, warn, pass; skip if nothing was judged. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "quality/engine/failures.h"
+#include "quality/engine/samples.h"
 
 typedef struct {
     Target *target;
@@ -13,6 +14,7 @@ typedef struct {
     Scan scan;
     Export export;
     Trial *trials;
+    Trials unsampled; /* judged, and waiting to share a query for their samples */
     size_t count, finished;
     double started;
 } Run;
@@ -130,6 +132,9 @@ static Error *judge(Run *run, Trial *trial)
 {
     TRY(call_check_cancelled(run->target->call));
     TRY(target_connect(run->target));
+    if (!trial->type && run->options->strict)
+        TRY(check_validate(run->target->call, trial->check->definition, &run->target->origin,
+                           run->target->spec, NULL, &(CheckTraits){0}));
     if (!trial->type)
         TRY(prepare(trial));
     /* Whatever is wrong with the table must not pass for being unread. */
@@ -146,6 +151,12 @@ static Error *judge(Run *run, Trial *trial)
         PUSH(trial->arena, &trial->check->warnings,
              "This check compares runs, so it works only in a saved suite.");
     }
+    return NULL;
+}
+
+static Error *list_failures(Run *run, Trial *trial)
+{
+    TRY(target_connect(run->target));
     if (trial->failures.source || trial->type->flags & ROW_WISE)
         TRY(failures_sample(trial, run->options->identifier_column));
     const char *status = trial_status(trial);
@@ -176,6 +187,26 @@ static void record(Run *run, Trial *trial, const Error *error)
         run->options->finished(run->options->context, check);
 }
 
+/* `error` is that of judging it, or NULL. */
+static Error *finish(Run *run, Trial *trial, Error *error)
+{
+    error = error ? error : list_failures(run, trial);
+    if (error_ends_run(error))
+        return error;
+    record(run, trial, error);
+    return NULL;
+}
+
+static Error *finish_unsampled(Run *run)
+{
+    if (run->unsampled.count && !target_connect(run->target))
+        TRY(samples_take(run->unsampled, run->options->identifier_column));
+    for (size_t i = 0; i < run->unsampled.count; i++)
+        TRY(finish(run, run->unsampled.items[i], NULL));
+    run->unsampled.count = 0;
+    return NULL;
+}
+
 static Error *play_round(Run *run)
 {
     for (Trial *trial = run->trials; trial < run->trials + run->count; trial++) {
@@ -183,12 +214,14 @@ static Error *play_round(Run *run)
             continue;
         Error *error = judge(run, trial);
         run->scan.obstacle = NULL;
-        if (error_ends_run(error))
-            return error;
-        if (error != SCAN_PENDING)
-            record(run, trial, error);
+        if (!error && sample_can_be_shared(trial))
+            PUSH(trial->arena, &run->unsampled, trial);
+        else if (error != SCAN_PENDING)
+            TRY(finish(run, trial, error));
+        if (run->unsampled.count == SAMPLES_IN_A_QUERY)
+            TRY(finish_unsampled(run));
     }
-    return NULL;
+    return finish_unsampled(run);
 }
 
 Error *checks_evaluate(Target *target, Check *checks, size_t count, const EvaluateOptions *options)

@@ -8,6 +8,8 @@
 #include "quality/provenance.h"
 #include "warehouse/phrases.h"
 
+#define FIRST_COLUMN "failed_check"
+
 typedef void RowReader(void *context, JsonDoc *scratch, Json *row);
 
 typedef struct {
@@ -116,13 +118,32 @@ static Json *tested_values(Trial *trial, const Json *row)
     return values;
 }
 
+/* A policy may outlive its identifier, which is no reason to lose a verdict. */
+static Field identifier_field(Trial *trial, const char *identifier)
+{
+    Field key = {0};
+    bool found = identifier && !source_field(trial->arena, &trial->target->whole, identifier, &key);
+    return found ? key : (Field){0};
+}
+
+Fields failures_sampled_fields(Trial *trial, const char *identifier)
+{
+    Fields fields = {0};
+    Field key = identifier_field(trial, identifier);
+    if (key.name)
+        PUSH(trial->arena, &fields, key);
+    for (size_t i = 0; i < trial->fields.count; i++)
+        if (!text_is(trial->fields.items[i].name, key.name))
+            PUSH(trial->arena, &fields, trial->fields.items[i]);
+    return fields;
+}
+
 Error *failures_sample(Trial *trial, const char *identifier)
 {
-    Arena *arena = trial->arena;
     Fields fields = {0};
     Json *rows = NULL;
     if (!(trial->type->flags & ROW_WISE)) {
-        fields = all_fields(arena, trial->failures.source, false);
+        fields = all_fields(trial->arena, trial->failures.source, false);
         TRY(sample_rows(trial, &fields, &rows));
         json_put(trial->doc, trial->sample, "unexpected_rows", rows);
         if (trial->failures.source->provenance)
@@ -130,19 +151,14 @@ Error *failures_sample(Trial *trial, const char *identifier)
                      json_copy(trial->doc, trial->failures.source->provenance));
         return NULL;
     }
-    Field key = {0};
-    /* A policy may outlive its identifier, which is no reason to lose a verdict. */
-    bool indexed = identifier && !source_field(arena, &trial->target->whole, identifier, &key);
-    if (indexed)
-        PUSH(arena, &fields, key);
-    for (size_t i = 0; i < trial->fields.count; i++)
-        if (!text_is(trial->fields.items[i].name, key.name))
-            PUSH(arena, &fields, trial->fields.items[i]);
-    TRY(sample_rows(trial, &fields, &rows));
+    fields = failures_sampled_fields(trial, identifier);
+    rows = trial->failures.sampled;
+    if (!rows)
+        TRY(sample_rows(trial, &fields, &rows));
     Json *values = json_put_array(trial->doc, trial->sample, "partial_unexpected_list");
     EACH_ITEM (row, rows)
         json_add(values, tested_values(trial, row));
-    if (indexed)
+    if (identifier_field(trial, identifier).name)
         json_put(trial->doc, trial->sample, "unexpected_index_list", rows);
     return NULL;
 }
@@ -187,7 +203,7 @@ Error *export_open(Target *target, const char *path, Export *out)
     TRY(folder_create(arena, path_parent(arena, path)));
     TRY(stream_open(arena, path, "wbe", &out->file));
     (void)fputs("\ufeff", out->file); /* or Excel reads it in the local code page */
-    spreadsheet_put_cell(&out->line, arena, "failed_check");
+    spreadsheet_put_cell(&out->line, arena, FIRST_COLUMN);
     for (size_t i = 0; i < out->source->fields.count; i++)
         spreadsheet_put_cell(&out->line, arena, out->source->fields.items[i].name);
     spreadsheet_put_cell(&out->line, arena, "other_values");
@@ -242,6 +258,16 @@ Error *export_failures(Export *export, Trial *trial)
     Fields fields = all_fields(trial->arena, failures->source, true);
     return list_rows(trial, failures->from, failures->where,
                      &(Listing){NULL, &fields, failures->count, 0, export_row, &exported});
+}
+
+void failing_rows_discard(Arena *arena, const char *path)
+{
+    static const char START[] = "\ufeff\"" FIRST_COLUMN "\",";
+    char start[sizeof START] = "";
+    FILE *file = NULL;
+    if (is_file(path) && !stream_open(arena, path, "rbe", &file) &&
+        fgets(start, sizeof start, file) && text_is(start, START))
+        (void)remove(path);
 }
 
 Error *export_finish(Export *export)

@@ -6,6 +6,8 @@
 
 /* For a rule that SQL cannot state. */
 MUST_USE Error *failures_count(Trial *trial, double *out);
+/* Of a row-wise check: the identifier, if the target has it, and those under test. */
+Fields failures_sampled_fields(Trial *trial, const char *identifier);
 /* Adds the lists to the trial's sample. `identifier` may be NULL. */
 MUST_USE Error *failures_sample(Trial *trial, const char *identifier);
 

@@ -15,7 +15,8 @@ typedef struct {
     const Sql *from, *where;               /* NULL `from`: there are none, or `rows` has them */
     const Sql *sample_from, *sample_where; /* a cheaper way to some of them, or NULL */
     const Source *source;                  /* the columns of those rows */
-    Spool *rows;                           /* objects that are in hand already */
+    Json *sampled; /* the rows of its sample, if a shared query has given them */
+    Spool *rows;   /* objects that are in hand already */
     /* A rule that SQL cannot state: of those rows, only the ones whose text `passes` refuses. */
     CellTest *passes;
     void *rule;

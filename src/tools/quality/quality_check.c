@@ -101,6 +101,7 @@ static Error *read_data(Request *request)
     }
     TRY(add_checks(request, definitions));
     EvaluateOptions options = {.failing_rows_path = arg_str(call, "failing_rows"),
+                               .strict = arg_bool(call, "strict"),
                                .keeps_no_baselines = !arg_bool(call, "save")};
     if (options.failing_rows_path)
         options.failing_rows_path = path_absolute(call->arena, NULL, options.failing_rows_path);
