@@ -169,6 +169,12 @@ Error *suite_dry_run(Call *call, const char *suite_id, Json *definition, Json **
                                    json_str(probe.masking.policy, "identifier_column")};
     TRY(checks_evaluate(probe.target, &check, 1, &options));
     *out = check.result;
+    if (json_get(check.new_baseline, "columns")) { /* of a schema, which a dry run does not keep */
+        Json *observed = json_get(*out, "observed_value");
+        json_set(call->doc, observed, "baseline_captured", yyjson_mut_false(call->doc));
+        json_put(call->doc, observed, "columns",
+                 json_copy(call->doc, json_get(check.new_baseline, "columns")));
+    }
     json_put_str(call->doc, *out, "expectation_type", json_str(definition, "expectation_type"));
     json_put(call->doc, *out, "source", target_reading(probe.target));
     mask_result(call->doc, &probe.masking, json_get(definition, "config"), *out);

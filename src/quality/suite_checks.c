@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "quality/connections.h"
 #include "quality/incidents.h"
+#include "quality/record.h"
 #include "quality/suites.h"
 #include "store/audit.h"
 #include "store/store.h"
@@ -117,6 +118,17 @@ static bool same_value(Json *left, Json *right)
     return left && right ? yyjson_mut_equals(left, right) : left == right;
 }
 
+/* That a check passed says nothing of another rule. A failure stays in view until it runs again. */
+static Error *forget_pass(Call *call, const Json *before)
+{
+    TRY(store_exec_with(
+        call, before,
+        "UPDATE dq_check SET last_status = NULL WHERE id = $id AND last_status = 'pass'"
+        " AND (expectation_type, config, warn_threshold, fail_threshold, critical_threshold) IS NOT"
+        "  ($expectation_type, $config, $warn_threshold, $fail_threshold, $critical_threshold)"));
+    return store_changes() ? suite_recount(call, json_str(before, "suite_id")) : NULL;
+}
+
 static Error *save_change(Call *call, const Json *before, const Json *after, bool redefined,
                           const char *action, Json **out)
 {
@@ -138,6 +150,7 @@ static Error *save_change(Call *call, const Json *before, const Json *after, boo
                      "check_edit_conflict"),
             "Read it with get_check, and try again.");
     TRY(check_keep_version(call, id));
+    TRY(forget_pass(call, before));
     TRY(check_load(call, json_str(before, "suite_id"), id, out));
     TRY(audit_record(call, action, id, before, *out));
     return txn_commit(&txn);

@@ -193,3 +193,26 @@ def test_the_manual_is_served_verbatim(client):
             client.call("get_doc", page=page)["content"] == (ROOT / f"docs/{page}.md").read_text()
         )
     assert "suites" in client.error("get_doc", page="../README")
+
+
+def test_a_pass_does_not_carry_over_to_another_rule(client, suite_of):
+    suite = suite_of(not_null("amount"))
+    assert suite.statuses() == ["pass"]
+
+    def passing(**changes):
+        suite.call("update_check", check_id=suite.check_ids[0], **changes)
+        return client.call("list_assets")["assets"][0]["checks_passed"]
+
+    assert passing(name="renamed") == 1
+    assert passing(config={"column": "email"}) == 0
+
+
+def test_a_dry_run_of_schema_drift_gives_the_columns_and_keeps_none(suite_of):
+    result = suite_of().call("dryrun_check", expectation_type="monitor:schema_drift")
+    assert result["status"] == "pass" and not result["observed_value"]["baseline_captured"]
+    assert result["observed_value"]["columns"][0] == {"name": "order_id", "type": "BIGINT"}
+
+
+def test_a_policy_says_when_it_names_no_column(suite_of):
+    (note,) = suite_of().call("set_column_policy", pii_columns=["AMOUNT", "amuont"])["notes"]
+    assert "no column amuont" in note and "amount?" in note

@@ -2,6 +2,7 @@
 #include "quality/dbt_history.h"
 #include "quality/probe.h"
 #include "quality/scores.h"
+#include "quality/suite_checks.h"
 #include "quality/suites.h"
 #include "registry/handler.h"
 #include "store/audit.h"
@@ -91,7 +92,27 @@ Error *tool_get_column_policy(Call *call, Json **out)
     return suite_policy(call, arg_str(call, "suite_id"), out);
 }
 
+/* A misspelt name masks nothing. It is kept, since it may be a query's or a former column. */
+static Error *note_unknown_columns(Call *call, const Json *policy)
+{
+    Strings names = json_strings(call->arena, json_get(policy, "pii_columns"));
+    if (json_str(policy, "identifier_column"))
+        PUSH(call->arena, &names, json_str(policy, "identifier_column"));
+    CheckSetting setting = {0};
+    if (names.count)
+        TRY(check_setting_of(call, arg_str(call, "suite_id"), &setting));
+    for (size_t i = 0; setting.columns && i < names.count; i++) {
+        Error *error =
+            column_find(call->arena, setting.columns, names.items[i], &(const TableColumn *){NULL});
+        if (error && error->code == ERR_NOT_FOUND)
+            call_note(call, "Warning: the target has no column %s. %s", names.items[i],
+                      error->hint ? error->hint : "");
+    }
+    return NULL;
+}
+
 Error *tool_set_column_policy(Call *call, Json **out)
 {
-    return suite_set_policy(call, arg_str(call, "suite_id"), call->args, out);
+    TRY(suite_set_policy(call, arg_str(call, "suite_id"), call->args, out));
+    return note_unknown_columns(call, *out);
 }
