@@ -29,7 +29,8 @@ Error *asset_upsert(Call *call, const char *connection_id, const TargetInfo *ide
                       identity->namespace, identity->name, identity->unique_id, connection_id));
     *asset_id = json_str(row, "id");
     return identity->tags
-               ? store_exec(call, "UPDATE asset SET column_tags = nullif($2, '{}') WHERE id = $1",
+               ? store_exec(call,
+                            "UPDATE asset SET warehouse_tags = nullif($2, '{}') WHERE id = $1",
                             *asset_id, json_text(call->arena, identity->tags))
                : NULL;
 }

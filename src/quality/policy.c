@@ -63,7 +63,7 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
     if (table && store_exists())
         TRY(store_row(
             call, &row,
-            "WITH named AS (SELECT id, dbt_id, column_tags FROM asset"
+            "WITH named AS (SELECT id, dbt_id, column_tags, warehouse_tags FROM asset"
             "   WHERE dbt_id = $1 OR name = $1 COLLATE NOCASE),"
             " policy AS (SELECT column_policy AS body FROM suite"
             "   WHERE asset_id IN (SELECT id FROM named))"
@@ -72,10 +72,13 @@ Error *masking_of_table(Call *call, const char *table, Masking *masking)
             "   (SELECT max(body ->> 'require_classification') FROM policy)"
             "     AS [require_classification:bool],"
             "   (SELECT json_group_object(key, value) FROM named, json_each(column_tags))"
-            "     AS [tags:json], (SELECT max(dbt_id) FROM named) AS dbt_id",
+            "     AS [tags:json],"
+            "   (SELECT json_group_object(key, value) FROM named, json_each(warehouse_tags))"
+            "     AS [warehouse_tags:json], (SELECT max(dbt_id) FROM named) AS dbt_id",
             table));
     *masking =
         with_dbt_tags(call, row, json_get(row, "tags"), FIRST_OF(json_str(row, "dbt_id"), table));
+    masking_add_tags(call->doc, masking, json_get(row, "warehouse_tags"));
     return NULL;
 }
 
@@ -84,12 +87,14 @@ Error *masking_of_suite(Call *call, const char *suite_id, Masking *masking)
     Json *row = NULL;
     TRY(store_row(
         call, &row,
-        "SELECT column_policy AS [policy:json], column_tags AS [tags:json], dbt_id, asset.name"
+        "SELECT column_policy AS [policy:json], column_tags AS [tags:json], dbt_id, asset.name,"
+        "  warehouse_tags AS [warehouse_tags:json]"
         " FROM suite LEFT JOIN asset ON asset.id = asset_id WHERE suite.id = $1",
         suite_id));
     if (!json_get(row, "policy")) /* then those of the table's other suites hold */
         return masking_of_table(call, json_str(row, "name"), masking);
     *masking = with_dbt_tags(call, json_get(row, "policy"), json_get(row, "tags"),
                              FIRST_OF(json_str(row, "dbt_id"), json_str(row, "name")));
+    masking_add_tags(call->doc, masking, json_get(row, "warehouse_tags"));
     return NULL;
 }

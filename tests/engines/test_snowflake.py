@@ -83,7 +83,7 @@ def test_errors_are_classified_and_the_next_call_recovers(snowflake, answers):
         assert server.call(QUERY, sql="select 1")["rows"] == [[1]]
 
 
-def test_a_tagged_column_is_masked_and_so_is_all_if_tags_cannot_be_read(snowflake, answers):
+def test_a_tagged_column_is_masked_and_so_is_all_if_tags_cannot_be_read(snowflake, answers, cli):
     snowflake.table("t", "select 7654321 as score, 1234567 as amount")
     snowflake.execute("insert into db.main.tags values ('score', 'DATAQ_CLASSIFICATION', 'pii')")
     checks = [
@@ -102,6 +102,11 @@ def test_a_tagged_column_is_masked_and_so_is_all_if_tags_cannot_be_read(snowflak
     assert shown() == [[False] * 3, [True] * 3]
     answers["tag_references"] = refusal("003001", "SQL access control error")
     assert shown() == [[False] * 3, [False] * 3]
+
+    del answers["tag_references"]
+    (asset,) = snowflake.server.call("list_assets")["assets"]
+    cli("update_asset", asset["id"], "--column-tags", '{"amount": "pii"}', "--json").json()
+    assert shown() == [[False] * 3, [False] * 3], "the warehouse's tags replaced a person's"
 
 
 # Reads its environment as Go's runtime does, and does nothing else.

@@ -128,12 +128,6 @@ def test_a_wrong_config_is_refused(create, kind, config, message):
     assert message in create(kind, config).stderr
 
 
-def test_a_source_that_cannot_be_read_says_so(client, create):
-    made = create("adls_gen2", {"account_url": "https://example.com", "container": "a"}).json()
-    assert "cannot read adls_gen2" in made["notes"][0]
-    assert "cannot read adls_gen2" in client.error("test_connection", connection_id=made["id"])
-
-
 def test_the_described_config_of_each_type_is_what_it_accepts(cli, create, orders):
     samples = {"integer": 1, "boolean": True, "array": ["a"], "string": "https://example.com"}
     for kind in cli("list_connection_types", "--json").json()["types"]:

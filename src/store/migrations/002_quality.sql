@@ -46,7 +46,8 @@ CREATE TABLE asset (
     dbt_description TEXT,
     description TEXT,
     owner_user_id TEXT REFERENCES user (id) ON DELETE SET NULL,
-    column_tags TEXT,
+    column_tags TEXT,    -- set by people
+    warehouse_tags TEXT, -- as last read
     first_seen TEXT NOT NULL,
     last_seen TEXT NOT NULL,
     UNIQUE (namespace, name)
