@@ -61,7 +61,8 @@ WITH RECURSIVE step (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM step WHERE n < 
 INSERT INTO pipeline_run (id, connection_id, provider, env, pipeline_or_dag_id, provider_run_id,
                           status, created_at, last_updated_at)
 SELECT n, ?, 'airflow', 'prod', 'dag_' || (n % 200), n, iif(n % 101, 'succeeded', 'failed'), at, at
-FROM (SELECT n, strftime('%Y-%m-%dT%H:%M:%f000+00:00', '2025-01-01', n || ' minutes') AS at FROM step)
+FROM (SELECT n, strftime('%Y-%m-%dT%H:%M:%f000+00:00', '2025-01-01', n || ' minutes') AS at
+      FROM step)
 """
 
 
@@ -114,7 +115,7 @@ class Client:
 def add_suites(client: Client, scratch: Path) -> list[str]:
     root = scratch / "data"
     root.mkdir()
-    duckdb.sql(TABLE).write_parquet(str(root / "table.parquet"))
+    duckdb.execute(f"COPY ({TABLE}) TO '{root}/table.parquet'")
     files = {"name": "files", "type": "file", "env": "prod", "config": {"root": str(root)}}
     connection = client.post("/api/v1/create_connection", files)["id"]
     with (
