@@ -1,7 +1,6 @@
 """The npm packages of the tests."""
 
 import npm
-
 from harness.support import ROOT
 
 
