@@ -120,6 +120,13 @@ static Error *adopt_earlier_target(Call *call, DbtCommand *command)
         return fail(call->arena, ERR_CONFLICT,
                     "the last dbt command ran on the target %s, so it cannot be retried on %s",
                     command->setup.target->name, asked);
+    bool has_vars =
+        json_members(command->request.vars).left || json_members(json_get(earlier, "vars")).left;
+    if (!target && has_vars && command->setup.target->default_reads_var)
+        return hint(fail(call->arena, ERR_CONFLICT,
+                         "the profile takes its target from a var, so a retry with vars might run "
+                         "on any target"),
+                    "Run the command itself again.");
     command->request.target = target;
     return NULL;
 }

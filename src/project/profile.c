@@ -187,6 +187,9 @@ Error *project_target(Arena *arena, const Project *project, const char *name,
     target->default_name = FIRST_OF(named, yyjson_mut_get_str(own_choice),
                                     json_get(outputs, "default") ? "default" : "dev");
     target->name_is_ours = !name && !named && !own_choice && !json_get(outputs, "default");
+    const char *written = FIRST_OF(named ? NULL : json_str(profile, "target"), "");
+    target->default_reads_var =
+        has_jinja(written) && strstr(text_replace(arena, written, "env_var", ""), "var");
     target->name = name ? arena_strdup(arena, name) : target->default_name;
     TRY(choose(arena, file, "target", outputs, target->name, &output));
     TRY(read_output(doc, file, output, target));

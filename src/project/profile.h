@@ -8,6 +8,7 @@ typedef struct {
     FoundPath profiles_dir;
     const char *default_name; /* the target that is used when none is named */
     bool name_is_ours;        /* nothing named a target, so it is dev, which dbt would not choose */
+    bool default_reads_var;   /* so --vars might make another target the default */
     Strings names;            /* all of the profile's targets */
     const char *adapter;      /* duckdb, postgres, snowflake, ... */
     const char *database;     /* as dbt's `target.database`; NULL if the adapter has none */

@@ -108,6 +108,7 @@ def test_dbt_runs_on_the_target_that_was_allowed(wire, tmp_path):
     # The last command names no target, so a retry takes it from the environment.
     write_files(tmp_path, {"models/a.sql": "select nope"})
     server.error("dbt_run")
+    assert "any target" in server.error("dbt_command", command="retry", vars={"where": "prod"})
     other = json.loads((tmp_path / "target/run_results.json").read_text())
     other["args"]["target"] = "prod"
     write_files(tmp_path, {"models/a.sql": "select 1", "state/run_results.json": json.dumps(other)})
