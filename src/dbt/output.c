@@ -86,6 +86,8 @@ static void note_finished(Call *call, DbtOutput *output, const Event *event)
     json_put_str(call->doc, result, "status", status);
     json_put_real(call->doc, result, "execution_time", json_real(event->data, "execution_time", 0));
     output->done++;
+    if (output->total && output->done > output->total) /* dbt's count leaves unit tests out */
+        output->total = output->done;
     report_progress(call, output, json_str(event->node, "node_name"), status);
 }
 

@@ -307,6 +307,13 @@ def test_a_long_command_becomes_a_job(connect, shop, tmp_path):
     assert client.reply("dbt_job", job_id=job).text.startswith("Exit code: 0")
 
 
+def test_progress_never_passes_its_total(wire, shop, tmp_path):
+    script = "event('ConcurrencyLine', 'go', node_count=1); finished('a'); finished('b'); hang()"
+    server = wire(shop, "--wait", "0", env=StandIn(tmp_path, script).env)
+    job = server.call("dbt_build")["job_id"]
+    wait_for(lambda: "2 of 2 nodes done" in server.reply("dbt_job", job_id=job).text)
+
+
 def test_a_repeated_request_joins_unless_a_file_has_changed(wire, shop, tmp_path):
     dbt = StandIn(tmp_path, HANGS)
     server = wire(shop, "--wait", "0", env=dbt.env)

@@ -1,9 +1,13 @@
 """dbt's graph, by quicker ways to the same result."""
 
+import glob
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import networkx
 from dbt.compilation import Linker
+from dbt.graph.selector_methods import FileSelectorMethod
 
 
 def summarize(linker: Any, manifest: Any) -> dict[int, dict[str, Any]]:
@@ -17,7 +21,29 @@ def summarize(linker: Any, manifest: Any) -> dict[int, dict[str, Any]]:
     return summary
 
 
+def index_files_once() -> None:
+    """dbt takes every node's path apart for each `file:` selector, and `changed` may give thousands."""
+    search = FileSelectorMethod.search
+    searched: list[Any] = []
+    by_name: dict[str, list[str]] = {}
+
+    def search_by_name(method: Any, included: set[str], selector: str) -> Iterator[str]:
+        if glob.escape(selector) != selector:
+            return iter(search(method, included, selector))
+        if not searched or searched[0] is not method.manifest or searched[1] != included:
+            searched[:] = method.manifest, set(included)
+            by_name.clear()
+            for unique_id, node in method.all_nodes(included):
+                path = Path(node.original_file_path)
+                for name in {path.name, path.stem}:
+                    by_name.setdefault(name, []).append(unique_id)
+        return iter(by_name.get(selector, ()))
+
+    FileSelectorMethod.search = search_by_name
+
+
 def install() -> None:
+    index_files_once()
     find_cycles = Linker.find_cycles
 
     def find_cycles_if_any(linker: Any) -> Any:
