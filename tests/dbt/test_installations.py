@@ -89,7 +89,8 @@ def test_dotenv_is_read_as_dbt_reads_it(wire, environment, tmp_path):
     files = {".env": "\r\n".join(lines), "models/a.sql": f"select $q${model}$q$ as a"}
     write_files(tmp_path, PROJECT | files)
     script = (
-        "import dotenv, duckdb, json, os; duckdb.connect('dev.duckdb'); dotenv.load_dotenv('.env')\n"
+        "import dotenv, duckdb, json, os; duckdb.connect('dev.duckdb')\n"
+        "dotenv.load_dotenv('.env')\n"
         f"print(json.dumps(''.join(os.getenv(name, 'unset') + '|' for name in {names})))"
     )
     programs = python_env("dbt-next") / "bin"

@@ -168,7 +168,10 @@ def test_errors_outside_the_models_own_sql_say_where(wire, built_shop):
 
 
 def test_failing_tests_bring_masked_rows(wire, cli, built_shop):
-    warns = "{{ config(severity='warn') }} select customer_id, email, email[:3] as code from {{ ref('customers') }}"
+    warns = (
+        "{{ config(severity='warn') }} "
+        "select customer_id, email, email[:3] as code from {{ ref('customers') }}"
+    )
     fails = "select payment_id, amount from {{ ref('stg_payments') }} where amount < 0"
     write_files(built_shop, {"tests/warns.sql": warns, "tests/fails.sql": fails})
     server = wire(built_shop)

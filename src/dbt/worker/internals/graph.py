@@ -22,14 +22,15 @@ def summarize(linker: Any, manifest: Any) -> dict[int, dict[str, Any]]:
 
 
 def index_files_once() -> None:
-    """dbt takes every node's path apart for each `file:` selector, and `changed` may give thousands."""
+    """dbt takes every node's path apart for each `file:` selector; `changed` gives many."""
     search = FileSelectorMethod.search
     searched: list[Any] = []
     by_name: dict[str, list[str]] = {}
 
     def search_by_name(method: Any, included: set[str], selector: str) -> Iterator[str]:
         if glob.escape(selector) != selector:
-            return iter(search(method, included, selector))
+            yield from search(method, included, selector)
+            return
         if not searched or searched[0] is not method.manifest or searched[1] != included:
             searched[:] = method.manifest, set(included)
             by_name.clear()
@@ -37,7 +38,7 @@ def index_files_once() -> None:
                 path = Path(node.original_file_path)
                 for name in {path.name, path.stem}:
                     by_name.setdefault(name, []).append(unique_id)
-        return iter(by_name.get(selector, ()))
+        yield from by_name.get(selector, ())
 
     FileSelectorMethod.search = search_by_name
 
