@@ -142,12 +142,10 @@ static const char *without_side(Arena *arena, const char *name)
 /* A PIVOT makes the names of its columns out of cells. */
 static void hide_made_up_names(Pass *pass, Json *row)
 {
-    size_t index = 0, count = 0;
-    Json *key = NULL, *cell = NULL;
-    yyjson_mut_obj_foreach(
-        row, index, count, key,
-        cell) if (!yyjson_mut_obj_get((Json *)pass->masking.provenance, yyjson_mut_get_str(key)))
-        yyjson_mut_set_str(key, arena_printf(pass->arena, "<column %zu>", index + 1));
+    yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(row);
+    for (Json *key = NULL; (key = yyjson_mut_obj_iter_next(&members));)
+        if (!yyjson_mut_obj_get((Json *)pass->masking.provenance, yyjson_mut_get_str(key)))
+            yyjson_mut_set_str(key, arena_printf(pass->arena, "<column %zu>", members.idx));
 }
 
 static void mask_table(Pass *pass, Json *rows, bool sided)

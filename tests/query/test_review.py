@@ -411,3 +411,15 @@ def test_jinja_that_needs_dbt_is_compiled_on_both_sides(depot, wire):
     assert by_model(review["changed"])["asked"]["altered"] == ["x"]
     assert by_model(review["data"])["asked"]["rows_after"] == 6
     assert not (folder / "target").exists()
+
+
+def test_examples_show_their_key_whatever_its_name(project):
+    folder, server = project(
+        {
+            "models/ranks.sql": "select id as ordinal, cents * 2 as total from raw",
+            "models/ranks.yml": f"models: [{KEYED % 'ranks'}]".replace("id", "ordinal"),
+        }
+    )
+    edit(folder, "models/ranks.sql", "* 2", "* 3")
+    (ranks,) = server.call(REVIEW, data=True)["data"]
+    assert ranks["examples"][0]["after"] == {"ordinal": 1, "total": 30}

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "quality/engine/failures.h"
 
 /* One check's part of the query. */
@@ -106,13 +107,21 @@ static Error *take_some(Trials *trials, const char *identifier)
     return NULL;
 }
 
+/* Each query parses a text file anew. On stored columns a lone condition is so much quicker than
+ * several that sharing only pays by the queries it saves. */
+static bool pays(Trials trials)
+{
+    const char *format = trials.count ? trials.items[0]->target->whole.format : NULL;
+    return trials.count >= (format && !text_is(format, "parquet") ? 2 : 16);
+}
+
 Error *samples_take(Trials trials, const char *identifier)
 {
     Trials left = {0};
     for (size_t i = 0; i < trials.count; i++)
         PUSH(trials.items[i]->arena, &left, trials.items[i]);
     /* A query that serves few saves nothing, and costs more to plan than theirs would. */
-    for (size_t before = SIZE_MAX; left.count > 1 && left.count + left.count / 8 < before;) {
+    for (size_t before = SIZE_MAX; pays(left) && left.count + left.count / 8 < before;) {
         before = left.count;
         Error *error = take_some(&left, identifier);
         if (error)
