@@ -46,7 +46,8 @@ BY_HAND = """
 SELECT count(*), count(id), count(customer_id), count(email), count(status), count(amount),
     count(ordered_at), count(DISTINCT id),
     count_if(status NOT IN ('placed', 'paid', 'shipped', 'returned')),
-    count_if(country NOT IN ('DE', 'FR', 'GB', 'JP', 'US')), count_if(amount NOT BETWEEN 0 AND 1000),
+    count_if(country NOT IN ('DE', 'FR', 'GB', 'JP', 'US')),
+    count_if(amount NOT BETWEEN 0 AND 1000),
     count_if(quantity NOT BETWEEN 1 AND 10), count_if(customer_id NOT BETWEEN 1 AND 50000),
     count_if(email NOT RLIKE '^[^@]+@[^@]+[.][a-z]+$'), count_if(sku NOT RLIKE '^SKU-[0-9]+$'),
     count_if(length(country) <> 2), avg(amount), max(amount), min(quantity), sum(quantity)

@@ -101,7 +101,8 @@ static const char *all_warnings_as_errors(Arena *arena, const DbtSetup *setup)
 
 Strings dbt_environment(Arena *arena, const DbtSetup *setup)
 {
-    Strings changes = ARGV(arena, "DO_NOT_TRACK=1", "PYTHONUNBUFFERED=1");
+    Strings changes = ARGV(arena, "DO_NOT_TRACK=1", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true",
+                           "PYTHONUNBUFFERED=1");
     /* A retry takes no notice of --profile and --target, nor an older dbt of the second names. */
     if (setting("profile"))
         set_dbt_variable(arena, &changes, "PROFILE", setting("profile"));

@@ -107,7 +107,8 @@ Error *driver_error(Arena *arena, AdbcStatusCode status, struct AdbcError *compl
     Error *error = NULL;
     if (status != ADBC_STATUS_OK) {
         const char *words = complaint->message ? complaint->message : AdbcStatusCodeMessage(status);
-        error = fail(arena, ERR_FAILED, "%s", secret_scrub(arena, words));
+        bool refused = status == ADBC_STATUS_UNAUTHENTICATED || status == ADBC_STATUS_UNAUTHORIZED;
+        error = fail(arena, refused ? ERR_FORBIDDEN : ERR_FAILED, "%s", secret_scrub(arena, words));
     }
     if (complaint->release)
         complaint->release(complaint);

@@ -18,7 +18,8 @@ struct Connection {
     double budget, budget_ends; /* 0 without a budget */
 };
 
-/* NULL if the status is good, else the driver's words as ERR_FAILED. Releases `complaint`. */
+/* NULL if the status is good, else the driver's words as ERR_FAILED or ERR_FORBIDDEN. Releases
+ * `complaint`. */
 MUST_USE Error *driver_error(Arena *arena, AdbcStatusCode status, struct AdbcError *complaint);
 /* Calls an ADBC function, whose last argument is left out. */
 #define DRIVER(arena, function, ...)                                                               \

@@ -1,5 +1,6 @@
 /* The embedded engine. A connection has an in-memory instance to itself, confined to the files that
  * it needs, and attaches the databases to it read-only. README.md says why. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,6 +93,8 @@ static Error *instance_start(Arena *arena, Instance *instance)
                                       {"allow_persistent_secrets", "false"},
                                       {"arrow_lossless_conversion", "true"},
                                       {"temp_directory", spill_folder(arena)}};
+    /* The manager would bind all its symbols at once, which a short run notices. */
+    (void)dlopen(library, RTLD_LAZY);
     TRY(DRIVER(arena, AdbcDatabaseNew, &instance->adbc));
     for (size_t i = 0; i < COUNT_OF(options); i++)
         TRY(DRIVER(arena, AdbcDatabaseSetOption, &instance->adbc, options[i][0], options[i][1]));

@@ -111,12 +111,14 @@ static const char *words_of(const Connection *connection, const char *complaint)
                      connection->dialect->server->words(arena, secret_scrub(arena, complaint)));
 }
 
-static Error *connect_failure(const Connection *connection, const char *complaint)
+static Error *connect_failure(const Connection *connection, const Error *failure)
 {
+    const char *complaint = failure->message;
     Arena *arena = connection->call->arena;
     const Server *server = connection->dialect->server;
     const char *words = words_of(connection, complaint);
-    if (says(arena, complaint, server->refused, false) || says(arena, words, server->denied, true))
+    if (failure->code == ERR_FORBIDDEN || says(arena, complaint, server->refused, false) ||
+        says(arena, words, server->denied, true))
         return hint(fail(arena, ERR_FORBIDDEN, "%s refused to sign in: %s", server->title, words),
                     "Check the user, the credential and the role.");
     if (says(arena, complaint, server->no_database, false))
@@ -182,7 +184,7 @@ static Error *link_open(Connection *connection, Link **out)
     Error *error = link_dial(arena, &options, link);
     if (error) {
         link_free(link);
-        return connect_failure(connection, error->message);
+        return connect_failure(connection, error);
     }
     *out = link;
     return NULL;
@@ -239,7 +241,7 @@ Error *server_greet(Connection *connection, const SqlList *statements)
             return NULL;
         server_drop(connection);
         if (is_new)
-            return connect_failure(connection, error->message);
+            return connect_failure(connection, error);
     }
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/first.h"
-#include "base/secret.h"
 #include "base/text.h"
 #include "warehouse/first_environment.h"
 #include "warehouse/server.h"
@@ -109,13 +108,9 @@ static Error *snowflake_options(Connection *connection, DriverOptions *out)
     return add_sign_in(connection, out);
 }
 
-/* 002003 (42S02): SQL compilation error: … */
 static const char *snowflake_words(Arena *arena, const char *complaint)
 {
-    (void)arena;
-    const char *words =
-        complaint + (text_starts(complaint, "[Snowflake] ") ? strlen("[Snowflake] ") : 0);
-    return words;
+    return text_replace(arena, complaint, "[Snowflake] ", "");
 }
 
 static Error *snowflake_begin(Connection *connection, double seconds_left)
@@ -129,7 +124,7 @@ static const Server SERVER = {
     .driver = "snowflake",
     .options = snowflake_options,
     .words = snowflake_words,
-    .refused = "3901|3903|3944|260008|260002|private key|pkcs8",
+    .refused = "390100|390101|390102|390144|390186|390303|390318|394400|260008|260002|private key",
     .no_database = "390201|260000|260001",
     .denied = "003001 ",
     .lost = "390104|390111|390112|390114|261000|dial tcp|\": EOF|connection reset|hanging?",

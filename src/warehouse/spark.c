@@ -56,8 +56,8 @@ static Error *spark_options(Connection *connection, DriverOptions *out)
 /* The plan and the stack that follow the message are long, and say nothing to the reader. */
 static const char *spark_words(Arena *arena, const char *complaint)
 {
-    const char *words = strstr(complaint, "desc = ");
-    words = words ? words + strlen("desc = ") : complaint;
+    const char *words = complaint + (text_starts(complaint, "[Spark]") ? strlen("[Spark]") : 0);
+    words += strspn(words, " \n");
     const char *state = strstr(words, " SQLSTATE: ");
     size_t kept = state ? (size_t)(state - words) + strcspn(state, "\n") : strcspn(words, "\n");
     return arena_strndup(arena, words, kept);
@@ -134,10 +134,10 @@ static const Server SERVER = {
     .driver = "spark",
     .options = spark_options,
     .words = spark_words,
-    .refused = "code = Unauthenticated|code = PermissionDenied",
+    .refused = "", /* the status tells */
     .no_database = "_NOT_FOUND]",
     .denied = "[INSUFFICIENT_PERMISSIONS]|PERMISSION_DENIED",
-    .lost = "code = Unavailable|[INVALID_HANDLE.",
+    .lost = "error reading from server|connection error: desc|closing transport|[INVALID_HANDLE.",
 };
 
 /* Java's $ also matches before a last line break, and it has no POSIX classes. */

@@ -130,6 +130,15 @@ def missing_values_follow_one_rule(engine):
     assert results[1]["observed_value"]["unexpected_count"] == 2
 
 
+def integers_are_told_apart(engine):
+    keys = [-(2**63), -65, -64, -1, 0, 1, 63, 64, 127, 2**63 - 1]
+    engine.table(
+        "t", f"select unnest({keys})::bigint as x, unnest({[*keys[:-1], -1]})::bigint as y"
+    )
+    alone, twice = engine.run("t", *[("values_to_be_unique", {"column": it}) for it in "xy"])
+    assert (alone["status"], twice["observed_value"]["unexpected_count"]) == (PASS, 2)
+
+
 def patterns_mean_the_same(engine):
     cases = [
         ("Abc", "^A", PASS),
@@ -270,6 +279,7 @@ ALL = [
     a_query_can_be_cancelled,
     a_query_times_out,
     missing_values_follow_one_rule,
+    integers_are_told_apart,
     patterns_mean_the_same,
     json_is_told_from_text,
     every_kind_of_check_runs,

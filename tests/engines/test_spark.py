@@ -6,9 +6,9 @@ import pytest
 
 from engines import conformance
 from engines.under_test import QUERY, Spark, with_drivers
-from harness import free_port
+from harness import free_port, wait_for
 from quality.workbench import Suite, at_most, not_null
-from services.engines import HOST, spark_cluster
+from services.engines import HOST, Relay, spark_cluster
 
 DIFFERING = []
 
@@ -35,6 +35,18 @@ def a_dead_server_is_named(engine):
     assert "Cannot reach Spark" in said and "synthetic-06" not in said
 
 
+def a_dropped_connection_is_named_and_replaced(engine):
+    with Relay(engine.service.port) as relay:
+        server = engine.start(server_side_parameters={"spark.remote": f"sc://{HOST}:{relay.port}"})
+        sent = server.send("tools/call", {"name": QUERY, "arguments": {"sql": engine.ENDLESS}})
+        wait_for(lambda: "range(1" in json.dumps(engine.service.status("jobs?status=running")))
+        relay.cut()
+        assert "was lost during the query" in json.dumps(server.reply_to(sent))
+        engine.service.kill_jobs()
+        assert server.call(QUERY, sql="select 1")["rows"] == [[1]]
+        assert "SQL Error: [UNRESOLVED_COLUMN" in server.error(QUERY, sql="select absent")
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_spark(make, embedded, cli, wire, subtests, tmp_path):
@@ -48,6 +60,7 @@ def test_spark(make, embedded, cli, wire, subtests, tmp_path):
             no_file_is_read_and_no_class_is_called,
             nested_values_are_json,
             a_dead_server_is_named,
+            a_dropped_connection_is_named_and_replaced,
         ]
         for requirement in conformance.ALL + own:
             with subtests.test(requirement.__name__):
@@ -56,7 +69,8 @@ def test_spark(make, embedded, cli, wire, subtests, tmp_path):
 
         with subtests.test("an Iceberg table is read as of its last snapshot"):
             spark.execute(
-                "CREATE OR REPLACE TABLE lake.shop.orders USING iceberg AS SELECT nullif(id, 5) AS id FROM range(0, 1000, 1, 8)"
+                "CREATE OR REPLACE TABLE lake.shop.orders USING iceberg"
+                " AS SELECT nullif(id, 5) AS id FROM range(0, 1000, 1, 8)"
             )
             target = {"namespace": "shop", "table": "orders"}
             lake = registered("iceberg", catalog="lake")
@@ -76,8 +90,9 @@ def test_spark(make, embedded, cli, wire, subtests, tmp_path):
             assert "7654321" in json.dumps(suite.run())
             spark.execute("CREATE SCHEMA information_schema")
             spark.execute(
-                f"CREATE VIEW information_schema.column_tags AS SELECT '{engine.schema}' schema_name,"
-                " 't' table_name, 'score' column_name, 'dataq_classification' tag_name, 'pii' tag_value"
+                "CREATE VIEW information_schema.column_tags AS SELECT 't' table_name,"
+                f" '{engine.schema}' schema_name, 'score' column_name,"
+                " 'dataq_classification' tag_name, 'pii' tag_value"
             )
             assert "7654321" not in json.dumps(suite.run())
 

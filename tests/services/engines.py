@@ -1,12 +1,15 @@
-"""PostgreSQL, the Snowflake emulator and a Spark cluster, on loopback. The benchmark uses them too."""
+"""PostgreSQL, the Snowflake emulator and a Spark cluster, on loopback."""
 
 import contextlib
 import fcntl
 import json
 import os
 import re
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
@@ -40,6 +43,32 @@ def fetch_json(url, body=None, headers=None):
     )
     with LOOPBACK.open(request) as reply:
         return json.load(reply)
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Passes connections on to a port, until they are cut."""
+
+    daemon_threads = True
+
+    def __init__(self, port):
+        super().__init__((HOST, 0), None)
+        self.onward, self.port, self.ends = port, self.server_address[1], []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, near, _address):
+        with socket.create_connection((HOST, self.onward)) as far, contextlib.suppress(OSError):
+            self.ends.append(near)
+            while data := (end := select.select([near, far], [], [])[0][0]).recv(65536):
+                (far if end is near else near).sendall(data)
+
+    def cut(self):
+        for end in self.ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
 
 
 class Postgres:
@@ -105,7 +134,7 @@ def postgres():
 
 class Snowflake:
     """The emulator takes any credential, has no tags, lists no views among its tables and cannot
-    stop a query. So plumbline speaks to a front that records its requests and makes up for those."""
+    stop a query. So plumbline speaks to a front that makes up for that, and records."""
 
     ENDLESS = "select 'endless'"
 
@@ -208,6 +237,10 @@ class Spark:
             for worker, summary in stage.get("executorSummary", {}).items():
                 read[worker] += summary["inputRecords"]
         return read
+
+    def kill_jobs(self):
+        for job in self.status("jobs?status=running"):
+            LOOPBACK.open(f"http://{HOST}:{self.ui_port}/jobs/job/kill/?id={job['jobId']}", b"")
 
     def close(self):
         self.client.communicate()

@@ -150,6 +150,20 @@ static Error *narrow_by_hash(Trial *trial, const Sql *keys, double rows, const S
     return NULL;
 }
 
+/* Where an engine can group integers 64 at a time, sets `*where` to NULL if none repeats. */
+static Error *rule_out_by_bits(Trial *trial, const Sql **where)
+{
+    const Field *field = trial->fields.items;
+    const Sql *query = SAY(trial, "repeated_integers", field->value, trial->target->from, *where);
+    QueryResult repeats;
+    if (!query || trial->fields.count > 1 || field->kind != TYPE_INTEGER)
+        return NULL;
+    TRY(target_rows(trial->target, query, 1, &repeats));
+    if (cell_number(json_at(json_at(repeats.rows, 0), 0)) == 0)
+        *where = NULL;
+    return NULL;
+}
+
 static Error *count_by_grouping(Trial *trial, const Sql *keys, const Sql *where, double *members)
 {
     QueryResult counted;
@@ -203,6 +217,8 @@ Error *judge_unique(Trial *trial)
     double members = dense ? census.members : 0;
     if (!dense)
         TRY(narrow_by_hash(trial, keys, considered, &where));
+    if (!dense && where)
+        TRY(rule_out_by_bits(trial, &where));
     if (!dense && where)
         TRY(count_by_grouping(trial, keys, where, &members));
     if (members > 0)

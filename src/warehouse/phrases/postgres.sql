@@ -36,6 +36,11 @@ ELSE CAST({0} AS TIMESTAMP) END END)
 -- same_key: IS NOT DISTINCT FROM would compare each row with each
 (ARRAY[{0}] = ARRAY[{1}])
 
+-- repeated_integers:
+SELECT sum(n) - sum(bit_count(CAST(bits AS BIT(64)))) FROM (SELECT count(*) AS n,
+bit_or(CAST(1 AS BIGINT) << CAST({0} & 63 AS INTEGER)) AS bits FROM {1} AS t WHERE {2}
+GROUP BY {0} >> 6) AS words
+
 -- mean:
 CAST(avg({0}) AS DOUBLE PRECISION)
 

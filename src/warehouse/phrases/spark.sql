@@ -35,6 +35,11 @@ ELSE CAST({0} AS TIMESTAMP_NTZ) END)
 THEN timestampadd(MICROSECOND, unix_micros(try_cast({0} AS TIMESTAMP)), TIMESTAMP_NTZ '1970-01-01')
 WHEN regexp_like({0}, '^ *[0-9]{4,4}-') THEN try_cast({0} AS TIMESTAMP_NTZ) END)
 
+-- repeated_integers:
+SELECT sum(n) - sum(bit_count(bits)) FROM (SELECT count(*) AS n,
+bit_or(shiftleft(1L, CAST({0} & 63 AS INT))) AS bits FROM {1} AS t WHERE {2}
+GROUP BY shiftright(CAST({0} AS BIGINT), 6)) AS words
+
 -- mean: the mean of decimals would be cut to four more places
 avg(CAST({0} AS DOUBLE))
 

@@ -5,6 +5,7 @@
 --   random_rows  {1} rows of {0}, the same each time for the seed {2}
 --   local_key    the integer {0} in 64 bits, where fetching a column costs less than grouping it
 --   local_hash   likewise, a 64-bit hash of the values {0}
+--   repeated_integers  a query of how many integers {0} of {1} where {2} repeat an earlier one
 --   exact_text   the text {0}, compared by its bytes where the engine would follow a locale
 --   exact_decimal  the decimal {0}, or NULL if it is NaN
 
