@@ -10,7 +10,10 @@ from harness import free_port, wait_for
 from quality.workbench import Suite, at_most, not_null
 from services.engines import HOST, Relay, spark_cluster
 
-DIFFERING = []
+NO_BIT_TYPE = [
+    ("be_in_type_list", "positive_test_boolean_values"),
+    ("be_of_type", "negative_test_mssql_floats_are_not_bit"),
+]
 
 
 def no_file_is_read_and_no_class_is_called(engine):
@@ -97,4 +100,4 @@ def test_spark(make, embedded, cli, wire, subtests, tmp_path):
             assert "7654321" not in json.dumps(suite.run())
 
         with subtests.test("Great Expectations' cases"):
-            assert conformance.differences_from_duckdb(make(Spark, spark), embedded) == DIFFERING
+            assert conformance.differences_from_duckdb(make(Spark, spark), embedded) == NO_BIT_TYPE
