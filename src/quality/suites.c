@@ -56,7 +56,8 @@ static void anchor_paths(Call *call, Json *spec)
     if (!path && !json_get(spec, "pattern"))
         return;
     const char *absolute = path_absolute(call->arena, NULL, path ? path : ".");
-
+    if (path && text_ends(path, "/") && !text_ends(absolute, "/")) /* or in/ would take in_old */
+        absolute = arena_printf(call->arena, "%s/", absolute);
     json_set(call->doc, spec, key, json_string(call->doc, absolute));
 }
 

@@ -42,6 +42,6 @@ def test_files_in_a_bucket(minio, data, cli):  # noqa: F811
     assert f"s3://{bucket}/in/broken.csv: line 2" in refusal
     assert f"s3://{bucket}/x.csv" in data.server.error("quality_check", table="../x.csv", **lake)
     data.server.call(
-        "update_suite", suite_id=reply["suite_id"], target={"prefix": "in/", "pattern": r"a_(\d)"}
+        "update_suite", suite_id=reply["suite_id"], target={"prefix": "in/a_", "pattern": r"a_(\d)"}
     )
     assert data.server.call("list_columns", suite_id=reply["suite_id"])["path"].endswith("a_2.csv")

@@ -246,6 +246,8 @@ def test_batches(data):
     batches = [
         (dated, {"row_count": 10}),
         (dated | {"strategy": "specific", "batch": "2024-02"}, {"row_count": 2}),
+        (dated | {"prefix": "in/a_2024-0"}, {"row_count": 2}),
+        (dated | {"prefix": "in/"}, {"row_count": 10}),
         (dated | {"pattern": "^b"}, {"reason": "batch_not_found"}),
     ]
     for target, seen in batches:

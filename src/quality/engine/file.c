@@ -77,16 +77,41 @@ static Error *choose_batch(Call *call, const Json *spec, const Objects *files, c
     return NULL;
 }
 
+static Error *list_folder(Call *call, const Origin *origin, const char *path, Objects *out)
+{
+    const char *folder = NULL;
+    ObjectRoot *root = NULL;
+    TRY(file_place(call->arena, origin, path, &folder));
+    TRY(objects_open(call->arena, folder, origin->access, &root));
+    return objects_list(call, root, true, out);
+}
+
+/* A prefix that is no folder may end in the start of a name, as landing/orders_ does. `*folder`
+ * becomes the part before that. */
+static Error *list_under(Call *call, const Origin *origin, const char **folder, Objects *out)
+{
+    Error *error = list_folder(call, origin, **folder ? *folder : ".", out);
+    const char *slash = strrchr(*folder, '/'), *start = slash ? slash + 1 : *folder;
+    if ((error ? error->code != ERR_NOT_FOUND : out->count || !is_bucket(origin)) || !*start)
+        return error;
+    const char *parent = arena_strndup(call->arena, *folder, (size_t)(start - *folder));
+    Objects beside = {0};
+    TRY(list_folder(call, origin, *parent ? parent : ".", &beside));
+    for (size_t i = 0; i < beside.count; i++)
+        if (text_starts(beside.items[i].name, start))
+            PUSH(call->arena, out, beside.items[i]);
+    *folder = parent;
+    return out->count ? NULL : error;
+}
+
 static Error *find_batch(Call *call, const Origin *origin, const Json *spec, const char **out)
 {
     Arena *arena = call->arena;
-    const char *prefix = json_str(spec, "prefix"), *folder = NULL;
-    TRY(file_place(arena, origin, prefix ? prefix : ".", &folder));
-    ObjectRoot *root = NULL;
+    const char *prefix = FIRST_OF(json_str(spec, "prefix"), ""), *above = prefix, *folder = NULL;
+    TRY(file_place(arena, origin, *prefix ? prefix : ".", &folder));
     Objects files = {0};
-    TRY(objects_open(arena, folder, origin->access, &root));
-    TRY(objects_list(call, root, true, &files));
-    TRY(choose_batch(call, spec, &files, prefix ? prefix : "", out));
+    TRY(list_under(call, origin, &above, &files));
+    TRY(choose_batch(call, spec, &files, above, out));
     if (!*out)
         return labelled(fail(arena, ERR_NOT_FOUND, "No file in %s matches the pattern", folder),
                         "batch_not_found");
