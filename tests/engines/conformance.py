@@ -110,6 +110,13 @@ def a_query_times_out(engine):
     wait_for(lambda: not engine.is_busy())
 
 
+def many_failing_checks_keep_their_own_samples(engine):
+    engine.table("t", "select range::int as id from range(17)")
+    checks = [("values_to_not_be_in_set", {"column": "id", "value_set": [n]}) for n in range(17)]
+    samples = [r["sample_failures"]["partial_unexpected_list"] for r in engine.run("t", *checks)]
+    assert samples == [[n] for n in range(17)]
+
+
 def missing_values_follow_one_rule(engine):
     engine.table(
         "t",
@@ -279,6 +286,7 @@ ALL = [
     a_query_can_be_cancelled,
     a_query_times_out,
     missing_values_follow_one_rule,
+    many_failing_checks_keep_their_own_samples,
     integers_are_told_apart,
     patterns_mean_the_same,
     json_is_told_from_text,

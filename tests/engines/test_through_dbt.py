@@ -37,6 +37,7 @@ Plugin = AdapterPlugin(Adapter, Credentials, os.path.dirname(__file__), ["postgr
         conformance.a_query_can_be_cancelled,
         conformance.missing_values_follow_one_rule,
         conformance.every_kind_of_check_runs,
+        conformance.many_failing_checks_keep_their_own_samples,
     ],
 )
 def test_conforms(through_dbt, requirement):

@@ -64,9 +64,10 @@ static Error *share_out(void *context, const Cursor *cursor, const struct ArrowA
     *stop = true;
     for (const Share *share = query->shares.items;
          share < query->shares.items + query->shares.count; share++) {
-        JsonDoc *doc = share->trial->doc;
+        AUTO(arena_release) Arena scratch = {0};
+        JsonDoc *doc = share->trial->doc, *flags = json_doc(&scratch);
         for (int64_t i = 0; i < batch->length && !is_full(share); i++) {
-            if (ArrowArrayViewIsNull(batch->children[share->flag], i))
+            if (yyjson_mut_is_null(cursor_value(cursor, flags, share->flag, i)))
                 continue;
             Json *row = json_add_object(doc, share->rows);
             for (size_t j = 0; j < share->fields.count; j++)
