@@ -46,7 +46,7 @@ Error *relation_parse(Arena *arena, const char *text, Relation *out)
                 "double quotes.");
 }
 
-static const char *text_at(Json *row, size_t index)
+const char *text_at(Json *row, size_t index)
 {
     return yyjson_mut_get_str(yyjson_mut_arr_get(row, index));
 }

@@ -34,3 +34,4 @@ void statement_release(struct AdbcStatement *statement); /* for AUTO */
 
 /* Dialect.tables, by the phrase `tables`. */
 MUST_USE Error *catalog_list(Connection *connection, Relation wanted, Listing *out);
+const char *text_at(Json *row, size_t index); /* NULL unless that cell is text */

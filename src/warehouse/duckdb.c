@@ -8,11 +8,9 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "warehouse/duckdb_files.h"
 #include "warehouse/duckdb_lock.h"
-
-enum { IDLE_INSTANCES = 3 };
+#include "warehouse/idle.h"
 
 typedef struct {
     struct AdbcDatabase adbc;
@@ -34,41 +32,13 @@ typedef struct {
 } State;
 
 /* A new instance takes ten times as long as a small query. Idle ones have nothing attached. */
-static struct {
-    pthread_mutex_t mutex;
-    Instance *items[IDLE_INSTANCES];
-} idle = {PTHREAD_MUTEX_INITIALIZER};
+static IdleSet idle = {PTHREAD_MUTEX_INITIALIZER, .capacity = 3};
 
 static void instance_free(Instance *instance)
 {
     if (instance && instance->adbc.private_data)
         (void)AdbcDatabaseRelease(&instance->adbc, NULL);
     free(instance);
-}
-
-static Instance *take_idle(const char *key)
-{
-    LOCKED(&idle.mutex);
-    for (size_t i = 0; i < IDLE_INSTANCES; i++) {
-        Instance *instance = idle.items[i];
-        if (instance && text_is(instance->key, key)) {
-            idle.items[i] = NULL;
-            return instance;
-        }
-    }
-    return NULL;
-}
-
-/* Gives back the instance that had to make room, if any. */
-static Instance *put_idle(Instance *instance)
-{
-    LOCKED(&idle.mutex);
-    for (size_t i = 0; instance && i < IDLE_INSTANCES; i++) {
-        Instance *older = idle.items[i];
-        idle.items[i] = instance;
-        instance = older;
-    }
-    return instance;
 }
 
 /* DuckDB makes the folder itself when a query outgrows memory. The one above keeps it private. */
@@ -176,7 +146,7 @@ static Error *engine_open(Connection *connection, State *state)
     const char *setup = connection_sql_text(
         connection, SQL(arena, "{}; {}", settings_sql, confinement(arena, state, &granted)));
     const char *key = sha256_hex(arena, setup, strlen(setup));
-    state->instance = state->wishes.count ? NULL : take_idle(key);
+    state->instance = state->wishes.count ? NULL : idle_take(&idle, key);
     bool is_new = !state->instance;
     if (is_new) {
         state->instance = calloc(1, sizeof(Instance));
@@ -215,7 +185,7 @@ static void engine_close(Connection *connection, State *state)
     if (connection->adbc.private_data)
         (void)AdbcConnectionRelease(&connection->adbc, NULL);
     connection->adbc = (struct AdbcConnection){0};
-    instance_free(keep ? put_idle(state->instance) : state->instance);
+    instance_free(keep ? idle_put(&idle, state->instance->key, state->instance) : state->instance);
     state->instance = NULL;
     state->reusable = false;
 }

@@ -10,6 +10,8 @@
 #include "warehouse/server.h"
 #include "warehouse/type_names.h"
 
+static const char TYPE_KEY[] = "POSTGRESQL:type"; /* of a field's metadata */
+
 static void put_parameter(Buf *out, const char *name, const char *value)
 {
     if (value)
@@ -101,7 +103,7 @@ static void postgres_end(Connection *connection, bool cut_short)
 static const char *type_of(Arena *arena, const struct ArrowSchema *field)
 {
     struct ArrowStringView name = {"unknown", strlen("unknown")};
-    (void)ArrowMetadataGetValue(field->metadata, ArrowCharView("POSTGRESQL:type"), &name);
+    (void)ArrowMetadataGetValue(field->metadata, ArrowCharView(TYPE_KEY), &name);
     return arena_strndup(arena, name.data, (size_t)name.size_bytes);
 }
 
@@ -119,7 +121,7 @@ static const Sql *made_readable(Arena *arena, const char *sql, const struct Arro
     bool changed = false;
     for (int64_t i = 0; i < schema->n_children; i++) {
         const struct ArrowSchema *field = schema->children[i];
-        const char *type = type_of(arena, field); /* unknown before the driver's 1.13 */
+        const char *type = type_of(arena, field);
         bool is_array = text_is(field->format, "+l") && type[0] == '_';
         PUSH(arena, columns,
              (TableColumn){arena_strdup(arena, field->name), type,
@@ -152,8 +154,13 @@ static Error *postgres_prepare(Connection *connection, struct AdbcStatement *sta
     struct ArrowSchema schema = {0};
     TRY(DRIVER(arena, AdbcStatementSetSqlQuery, statement, *sql));
     TRY(DRIVER(arena, AdbcStatementExecuteSchema, statement, &schema));
+    bool names_types = !schema.n_children ||
+                       ArrowMetadataHasKey(schema.children[0]->metadata, ArrowCharView(TYPE_KEY));
     const Sql *readable = made_readable(arena, *sql, &schema, columns);
     schema.release(&schema);
+    if (!names_types)
+        return fail(arena, ERR_CONFIG,
+                    "the driver is too old. Run `pip install -U adbc-driver-postgresql`.");
     if (readable)
         *sql = connection_sql_text(connection, readable);
     return NULL;

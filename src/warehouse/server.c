@@ -8,9 +8,10 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "warehouse/idle.h"
 #include "warehouse/user_dbt.h"
 
-enum { IDLE_LINKS = 8, IDLE_SECONDS = 1800 };
+enum { IDLE_SECONDS = 1800 };
 
 typedef struct {
     struct AdbcDatabase database;
@@ -19,10 +20,7 @@ typedef struct {
     double idle_since;              /* 0 until it has been used */
 } Link;
 
-static struct {
-    pthread_mutex_t mutex;
-    Link *items[IDLE_LINKS];
-} idle = {PTHREAD_MUTEX_INITIALIZER};
+static IdleSet idle = {PTHREAD_MUTEX_INITIALIZER, .capacity = MOST_IDLE};
 
 static void link_free(Link *link)
 {
@@ -33,35 +31,9 @@ static void link_free(Link *link)
     free(link);
 }
 
-/* A NULL key takes any. */
-static Link *take_idle(const char *key)
-{
-    LOCKED(&idle.mutex);
-    for (size_t i = 0; i < IDLE_LINKS; i++) {
-        Link *link = idle.items[i];
-        if (link && (!key || text_is(link->key, key))) {
-            idle.items[i] = NULL;
-            return link;
-        }
-    }
-    return NULL;
-}
-
-/* Gives back the link that had to make room, if any. */
-static Link *put_idle(Link *link)
-{
-    LOCKED(&idle.mutex);
-    for (size_t i = 0; link && i < IDLE_LINKS; i++) {
-        Link *older = idle.items[i];
-        idle.items[i] = link;
-        link = older;
-    }
-    return link;
-}
-
 static void *close_idle(void *done)
 {
-    for (Link *link; (link = take_idle(NULL));)
+    for (Link *link; (link = idle_take(&idle, NULL));)
         link_free(link);
     *(atomic_bool *)done = true;
     return NULL;
@@ -70,10 +42,10 @@ static void *close_idle(void *done)
 void connections_close_idle(void)
 {
     static atomic_bool done;
-    Link *link = take_idle(NULL);
+    Link *link = idle_take(&idle, NULL);
     if (!link)
         return;
-    link_free(put_idle(link));
+    link_free(idle_put(&idle, link->key, link));
     /* A server that does not answer must not keep the process from ending. */
     pthread_detach(thread_start(close_idle, &done));
     for (double deadline = clock_steady() + 2; !done && clock_steady() < deadline;)
@@ -195,7 +167,7 @@ Error *server_connect(Connection *connection)
     if (server_is_connected(connection))
         return NULL;
     Link *link = NULL;
-    while ((link = take_idle(config_key(connection))) &&
+    while ((link = idle_take(&idle, config_key(connection))) &&
            clock_steady() - link->idle_since > IDLE_SECONDS)
         link_free(link);
     if (!link)
@@ -211,7 +183,7 @@ void server_disconnect(Connection *connection)
     if (!link)
         return;
     link->idle_since = clock_steady();
-    link_free(put_idle(link));
+    link_free(idle_put(&idle, link->key, link));
     connection->state = NULL;
 }
 

@@ -95,11 +95,6 @@ static void spark_end(Connection *connection, bool cut_short)
         server_drop(connection);
 }
 
-static const char *text_at(Json *row, size_t index)
-{
-    return yyjson_mut_get_str(yyjson_mut_arr_get(row, index));
-}
-
 /* Spark has no information schema, so only the schema that is named, or in use, is listed. */
 static Error *spark_tables(Connection *connection, Relation wanted, Listing *out)
 {
