@@ -19,8 +19,9 @@ PAINT = """() => new Promise(done => new PerformanceObserver(list => {
   for (const entry of list.getEntriesByName('first-contentful-paint')) done(entry.startTime);
 }).observe({type: 'paint', buffered: true}))"""
 # From an act until the frame after the page shows its outcome.
-UNTIL = """([address, typed, selector]) => new Promise(done => {
+UNTIL = """([address, typed, selector]) => new Promise((done, fail) => {
   const start = performance.now();
+  setTimeout(() => fail(new Error(`no ${selector} at ${location.hash}`)), 30000);
   new MutationObserver((_, observer) => {
     if (!document.querySelector(selector)) return;
     observer.disconnect();

@@ -99,6 +99,11 @@ def test_search_by_keyboard_and_trace_a_column(open_page, built_shop, expect):
     expect(page.locator(".finder li b")).to_have_text(["daily_revenue"])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
+    expect(page.locator(".node.focus")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("Choose a model")).to_be_visible()
+    page.go_forward()  # a view that is opened again draws its graph again
+    expect(page.locator(".node.focus")).to_be_visible(timeout=20_000)  # before a refresh would
     follow(page.get_by_role("navigation", name="Trace a column"), "revenue")
     page.reload()  # the address holds all of it
     for model, column in [("raw_payments", "amount_cents"), ("orders", "amount")]:

@@ -80,7 +80,8 @@ function Search({ current }: { current?: string }) {
 }
 
 export function Explore({ model }: { model?: string }) {
-  const details = useCall("get_model", model && { model, target: route.use().query.root });
+  const { root } = route.use().query;
+  const details = useCall("get_model", model && { model, target: root });
   const graph = useGraph(model);
   return (
     <div class={model ? "explore opened" : "explore"}>
