@@ -8,10 +8,15 @@
 #define MHD_FUNCTIONS(EACH)                                                                        \
     EACH(start_daemon)                                                                             \
     EACH(quiesce_daemon)                                                                           \
-    EACH(get_connection_info) EACH(get_connection_values) EACH(suspend_connection)                 \
-        EACH(resume_connection) EACH(create_response_from_buffer)                                  \
-            EACH(create_response_from_callback) EACH(add_response_header) EACH(queue_response)     \
-                EACH(destroy_response)
+    EACH(get_connection_info)                                                                      \
+    EACH(get_connection_values)                                                                    \
+    EACH(suspend_connection)                                                                       \
+    EACH(resume_connection)                                                                        \
+    EACH(create_response_from_buffer)                                                              \
+    EACH(create_response_from_callback)                                                            \
+    EACH(add_response_header)                                                                      \
+    EACH(queue_response)                                                                           \
+    EACH(destroy_response)
 
 typedef struct {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name
