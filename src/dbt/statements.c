@@ -52,6 +52,15 @@ static Error *refusal(Arena *arena, const char *reason)
         "Jinja that is compiled for a query or an analysis may only read.");
 }
 
+static bool has_semicolon_in_comment(Arena *arena, const char *adapter, const char *sql)
+{
+    const char *bare = sql_without_comments(arena, adapter, sql);
+    for (size_t i = 0; sql[i]; i++)
+        if (sql[i] == ';' && bare[i] != ';')
+            return true;
+    return false;
+}
+
 Error *dbt_judge_statement(Call *call, const DbtInvocation *invocation, const Json *question,
                            Json *answer)
 {
@@ -60,8 +69,11 @@ Error *dbt_judge_statement(Call *call, const DbtInvocation *invocation, const Js
     Error *error = sql_guard(call->arena, adapter, sql ? sql : "", &statement);
     if (error)
         return refusal(call->arena, error->message);
-    if (invocation->guard != DBT_GUARD_INLINE ||
-        !adapter_has_driver(adapter, invocation->setup->target->output))
+    if (!adapter_has_driver(adapter, invocation->setup->target->output))
+        return has_semicolon_in_comment(call->arena, adapter, sql ? sql : "")
+                   ? refusal(call->arena, "the adapter may split it at a comment's semicolon")
+                   : NULL;
+    if (invocation->guard != DBT_GUARD_INLINE)
         return NULL;
     return json_true(question, "run") ? run_here(call, &statement, answer)
                                       : refusal(call->arena, "it needs a cursor of dbt's own");

@@ -7,9 +7,20 @@
 #include "base/word.h"
 #include "sql/ast.h"
 
+/* Java's change of case makes ASCII of these letters, so Spark reads ıdentifier as IDENTIFIER. */
+static const char *folded(Arena *arena, const char *key)
+{
+    static const char *const LETTERS[][2] = {
+        {"\u0130", "i"}, {"\u0131", "i"}, {"\u017F", "s"}, {"\u212A", "k"}};
+    for (size_t i = 0; i < COUNT_OF(LETTERS); i++)
+        if (strstr(key, LETTERS[i][0]))
+            key = text_replace(arena, key, LETTERS[i][0], LETTERS[i][1]);
+    return key;
+}
+
 static void check_function(SqlText *text, const Ast *name, const char *refused)
 {
-    if (word_matches(refused, name->key))
+    if (refused && word_matches(refused, folded(text->arena, name->key)))
         sql_fail(text, ERR_FORBIDDEN, name->start,
                  "the function %s is not allowed in a read-only query: it has side effects, runs "
                  "other SQL or reads the server's files",
@@ -18,10 +29,11 @@ static void check_function(SqlText *text, const Ast *name, const char *refused)
 
 static void check_table(SqlText *text, const Ast *table)
 {
-    const char *formats = text->syntax->file_formats, *first = table->first->key,
-               *last = table->last->key;
+    const char *formats = text->syntax->file_formats,
+               *first = folded(text->arena, table->first->key), *last = table->last->key;
     bool names_format = ast_count(table) == 2 && (word_in(formats, first) || strpbrk(first, ".-"));
-    if (formats && (names_format || strpbrk(last, "/:")))
+    if ((formats && (names_format || strpbrk(last, "/:"))) ||
+        word_in(text->syntax->file_views, last))
         sql_fail(text, ERR_FORBIDDEN, table->start,
                  "%.*s is not allowed in a read-only query: it names a file, not a table",
                  (int)(table->end - table->start), text->sql + table->start);
@@ -160,6 +172,18 @@ Error *sql_preview_cte(Arena *arena, const char *adapter, const char *sql, const
     return hint(fail(arena, ERR_NOT_FOUND, "there is no CTE named %s", cte),
                 preview.seen.count ? nearest_hint(arena, cte, &preview.seen)
                                    : "The query has no WITH clause.");
+}
+
+const char *sql_without_comments(Arena *arena, const char *adapter, const char *sql)
+{
+    AUTO(arena_release) Arena scratch = {0};
+    Tokens tokens =
+        sql_lex(&(SqlText){.arena = &scratch, .syntax = syntax_of(adapter), .sql = sql});
+    char *bare = arena_strdup(arena, sql);
+    for (size_t i = 0, at = 0; i < tokens.count; at = tokens.items[i++].end)
+        for (; tokens.items[i].type == TOKEN_END ? sql[at] != 0 : at < tokens.items[i].start; at++)
+            bare[at] = sql[at] == '\n' ? '\n' : ' ';
+    return bare;
 }
 
 bool sql_ends_with_semicolon(Arena *arena, const char *adapter, const char *sql)

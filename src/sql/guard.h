@@ -27,4 +27,8 @@ MUST_USE Error *sql_guard(Arena *arena, const char *adapter, const char *sql, St
 MUST_USE Error *sql_preview_cte(Arena *arena, const char *adapter, const char *sql, const char *cte,
                                 const char **out);
 
+/* Admitted SQL with blanks for its comments. Some dbt adapters split at semicolons by a lexer of
+ * their own and run each piece, so what the engine would take for a comment could be run. */
+const char *sql_without_comments(Arena *arena, const char *adapter, const char *sql);
+
 bool sql_ends_with_semicolon(Arena *arena, const char *adapter, const char *sql);

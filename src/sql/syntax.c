@@ -20,7 +20,9 @@
     "autoprewarm_* binary_upgrade_* brin_summarize_* brin_desummarize_range "                      \
     "gin_clean_pending_list txid_current pg_current_xact_id query_to_xml* cursor_to_xml* ts_stat " \
     "ts_rewrite crosstab* connectby xpath_table http http_get http_post http_put http_delete "     \
-    "http_patch http_head query_export_to_s3 table_import_from_s3 "
+    "http_patch http_head query_export_to_s3 table_import_from_s3 table_to_xml* schema_to_xml* "
+
+#define POSTGRES_FILE_VIEWS " pg_hba_file_rules pg_ident_file_mappings pg_file_settings "
 
 #define DUCKDB_REFUSED                                                                             \
     " nextval setval setseed write_log checkpoint force_checkpoint enable_* disable_* query "      \
@@ -36,13 +38,18 @@
 
 #define SPARK_REFUSED                                                                              \
     " reflect try_reflect java_method identifier read_* cloud_files* secret try_secret "           \
-    "list_secrets http_request remote_query "
+    "list_secrets http_request remote_query from_protobuf to_protobuf "
 
 #define ANY_REFUSED                                                                                \
     POSTGRES_REFUSED DUCKDB_REFUSED SNOWFLAKE_REFUSED SPARK_REFUSED                                \
         "external_query load_file get_lock release_lock openrowset openquery opendatasource file " \
         "files "                                                                                   \
-        "url s3 hdfs remote remotesecure executable mysql postgresql jdbc odbc "
+        "url s3 hdfs remote remotesecure executable mysql postgresql jdbc odbc "                   \
+        "filecluster urlcluster s3cluster hdfscluster filesystem sqlite gcs azureblobstorage* "    \
+        "iceberg icebergs3* icebergazure* iceberghdfs* iceberglocal* icebergcluster deltalake* "   \
+        "hudi hudicluster mongodb redis catboostevaluate readfile writefile load_extension "       \
+        "fn_get_audit_file* fn_xe_file_target_read_file fn_trace_gettable "                        \
+        "dm_os_enumerate_filesystem dm_os_file_exists bfilename httpuritype "
 
 #define PART_FIRST                                                                                 \
     " dateadd datediff date_add date_diff timeadd timediff timestampadd timestampdiff "
@@ -81,6 +88,7 @@ static const Syntax dialects[] = {
         .bare_labels = " end case when then else all distinct ",
         .constants = " user current_role current_catalog ctid xmin xmax tableoid ",
         .refused = POSTGRES_REFUSED,
+        .file_views = POSTGRES_FILE_VIEWS,
         .refused_fields = POSTGRES_REFUSED,
         .table_functions =
             " unnest:= generate_series:= generate_subscripts:= regexp_matches:= "
@@ -175,6 +183,7 @@ static const Syntax any_other = {
     .constants = " user sysdate systimestamp rownum level ",
     .part_first = PART_FIRST "datepart datename datetrunc ",
     .refused = ANY_REFUSED,
+    .file_views = POSTGRES_FILE_VIEWS,
     .refused_fields = POSTGRES_REFUSED,
 };
 

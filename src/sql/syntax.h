@@ -66,6 +66,7 @@ typedef struct {
     const char *lambda_takers;  /* where -> is also an operator: the functions in which it is not */
     const char *refused;        /* functions with side effects or file access; * is a wildcard */
     const char *refused_fields; /* those that x.f calls, without parentheses */
+    const char *file_views;     /* tables that show the server's files */
     const char *file_formats;   /* format.`path` reads a file */
     /* Table functions of known shape, as name:column,column. A column of = takes the alias's name.
      */

@@ -21,7 +21,8 @@ static Error *fetch_through_dbt(Connection *connection, const char *sql, size_t 
     Error *refusal = sql_guard(call->arena, connection->dialect->name, sql, &statement);
     if (refusal) /* as if the engine had failed, so that a scan goes on without the part at fault */
         return fail(call->arena, ERR_FAILED, "%s", refusal->message);
-    TRY(user_dbt->query(call, connection->source.dbt_target, statement.text,
+    const char *bare = sql_without_comments(call->arena, connection->dialect->name, statement.text);
+    TRY(user_dbt->query(call, connection->source.dbt_target, bare,
                         most_rows > MOST_ROWS ? MOST_ROWS + 1 : most_rows, seconds, &answer));
     *out = (QueryResult){.rows = json_get(answer, "rows")};
     if (yyjson_mut_arr_size(out->rows) > MOST_ROWS)

@@ -44,6 +44,14 @@ def test_conforms(through_dbt, requirement):
     requirement(through_dbt)
 
 
+def test_no_adapter_gets_a_comment_to_split_at(through_dbt):
+    sql = "select current_query(), 1 +-- '\n2 -- '; delete from t;\n, '/* ; */'"
+    [[sent, *values]] = through_dbt.rows(sql)
+    assert "delete" not in sent and values == [3, "/* ; */"]
+    jinja = '{% do run_query("select 1 -- ; delete from t") %} select 1'
+    assert "a comment's semicolon" in through_dbt.server.error(QUERY, sql=jinja)
+
+
 def test_an_adapter_that_plumbline_has_never_heard_of(postgres, tmp_path):
     write_files(
         tmp_path / "dbt/adapters/other",
