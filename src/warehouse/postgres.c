@@ -177,8 +177,12 @@ static const Server SERVER = {
     .lost = "", /* the rollback tells */
 };
 
-static const RegexSpelling REGEX[] = {
-    {".", "[^\\n]", OUTSIDE_CLASS, 's'}, {"\\b", "\\y"}, {"\\B", "\\Y"}, {"\\z", "\\Z"}, {0}};
+/* Its flag m also keeps [^x] from matching a line break, and its s undoes m. */
+static const RegexSpelling REGEX[] = {{"(?m)", "(?w)"},   {"(?im)", "(?iw)"},
+                                      {"(?mi)", "(?iw)"}, {"(?ms)", "(?w)"},
+                                      {"(?sm)", "(?w)"},  {".", "[^\\n]", OUTSIDE_CLASS, 's'},
+                                      {"\\b", "\\y"},     {"\\B", "\\Y"},
+                                      {"\\z", "\\Z"},     {0}};
 
 const Dialect postgres_dialect = {
     .name = "postgres",

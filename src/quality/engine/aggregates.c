@@ -44,6 +44,9 @@ Error *judge_statistic(Trial *trial)
 {
     Field field = trial->fields.items[0];
     TRY(field_number(trial, trial->fields.items, &field.value));
+    const Sql *wide = PHRASE(trial->arena, trial->target->connection, "wide_float", field.value);
+    if (wide && field.kind == TYPE_FLOAT)
+        field.value = wide;
     field.kind = TYPE_FLOAT;
     const Sql *aggregate = SAY(trial, trial->type->sql, trial_filtered(trial, field.value));
     if (field.scale && text_is(trial->type->sql, "sum")) /* 0.1 and 0.2 in a file make 0.3 */

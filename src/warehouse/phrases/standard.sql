@@ -8,6 +8,7 @@
 --   repeated_integers  a query of how many integers {0} of {1} where {2} repeat an earlier one
 --   exact_text   the text {0}, compared by its bytes where the engine would follow a locale
 --   exact_decimal  the decimal {0}, or NULL if it is NaN
+--   wide_float   the float {0} in 64 bits, where a sum of 32-bit floats would keep only 32
 
 -- count_if: the rows where {0} is true; 0 if there are none
 count(CASE WHEN {0} THEN 1 END)
