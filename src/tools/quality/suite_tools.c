@@ -24,8 +24,8 @@ Error *tool_list_suites(Call *call, Json **out)
         "    WHERE suite_id = s.id AND archived_at IS NULL) AS check_count,"
         "  iif(r.seq IS NULL, NULL, json_object('status', r.status,"
         "    'at', coalesce(r.finished_at, r.created_at), 'worst_severity',"
-        "    iif(final, s.worst_severity, NULL), 'error_count', iif(final, s.errored, NULL)))"
-        "    AS [last_run:json],"
+        "    iif(final, s.worst_severity, NULL), 'error_count', iif(final, s.errored, NULL),"
+        "    'skip_count', iif(final, s.skipped, NULL))) AS [last_run:json],"
         "  s.connection_id, s.asset_id, a.name AS asset_name"
         " FROM suite s JOIN connection c ON c.id = s.connection_id"
         " LEFT JOIN asset a ON a.id = s.asset_id" WITH_LATEST_RUN
