@@ -155,6 +155,53 @@ def test_review_shows_breakage_and_changed_data(open_page, built_shop, expect):
     expect(card(page, "What will break")).to_contain_text("models/marts/customers.sql:")
 
 
+def test_before_dbt_has_run(open_page, shop, expect):
+    incremental = "{{ config(materialized='incremental') }} select 1 as one"
+    write_files(shop, {"models/log.sql": incremental})
+    commit(shop)
+    page = open_page(shop)
+    expect(card(page, "Last dbt run")).to_contain_text("No dbt run to show")
+    page.visit("/explore")
+    page.get_by_role("searchbox").fill("daily")
+    expect(page.locator(".finder li b")).to_have_text(["daily_revenue"])
+    page.keyboard.press("Enter")
+    follow(page, "Tests")
+    expect(page.get_by_text("dbt has not parsed any test")).to_be_visible()
+    edit(shop / "models/log.sql", "1 as one", "1 as one, 2 as two")
+    page.visit("/review")
+    expect(page.get_by_text("Needs --full-refresh: log")).to_be_visible()
+    expect(card(page, "Impacted: 0")).to_be_visible()
+
+
+def test_skipped_tests_and_unreadable_results_are_not_shown_as_fine(open_page, shop, dbt, expect):
+    write_files(shop, {"models/staging/stg_orders.sql": "select nothing from nowhere"})
+    assert dbt("build", "-s", "stg_orders", cwd=shop).returncode == 1
+    page = open_page(shop, "/quality")
+    expect(page.get_by_role("row", name="dbt: stg_orders")).to_contain_text("skipped")
+    write_files(shop, {"target/run_results.json": '{"results": ['})
+    page = open_page(shop)
+    expect(card(page, "Last dbt run").get_by_role("alert")).to_contain_text("cut short")
+
+
+def test_a_link_from_elsewhere_starts_no_work(open_page, tmp_path, expect):
+    page = open_page(tmp_path)
+    asked = []
+    page.route(re.compile("review_changes|run_summary"), lambda route: route.abort())
+    page.on("request", lambda request: asked.append(request.post_data or ""))
+    for view, argument in {"/review?data=1": '"data":true', "/runs?root=s3://b": "s3://b"}.items():
+        page.goto("about:blank")
+        page.visit(view)
+        expect(page.locator("h1")).to_have_text("Follow this link?")
+        assert argument not in "".join(asked)
+        press(page, "Continue")
+        expect(page.get_by_role("alert")).to_be_visible()
+        assert argument in "".join(asked)
+    page.goto("about:blank")
+    page.visit("/?root=s3://b&data=1")
+    follow(page, "Runs")  # which keeps the root
+    expect(page.locator(".heading p")).to_have_text(re.compile("s3://b with .* credentials.$"))
+
+
 def test_automation_and_settings(open_page, built_shop, watch, expect):
     suite = watch("orders", "Totals")["suite_id"]
     page = open_page(built_shop, f"/suites/{suite}/automation")

@@ -8,11 +8,11 @@ showInHost<"column_lineage">(({ input, result }) => (
     <h1>
       {[result.model, input.column].filter(Boolean).join(".")}, {result.direction}
     </h1>
-    <Notes notes={traceGaps(result)} />
+    <Notes notes={[...traceGaps(result), ...(result.notes ?? [])]} />
     {result.edges.length ? (
       <Graph resources={[]} flows={result.edges} focus={result.model} column={input.column} />
     ) : (
-      <Empty title="Nothing to draw">{result.notes?.join(" ")}</Empty>
+      <Empty title="Nothing to draw" />
     )}
   </>
 ));

@@ -2,12 +2,19 @@ import { useEffect, useRef } from "preact/hooks";
 import { useCall } from "../core/api";
 import { count } from "../core/format";
 import { hrefWith, modelHref, replace, route } from "../core/route";
+import type { Answer, Maybe } from "../core/types";
 import { Choice, Heading } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Empty, Loaded } from "../parts/states";
 import { PAGE_SIZE } from "../parts/table";
 import { useGraph } from "./lineage";
 import { Model } from "./model";
+
+interface Found {
+  results: { unique_id: string; name: string; description?: Maybe<string>; path?: Maybe<string> }[];
+  total: number;
+  notes?: string[];
+}
 
 const TYPES = ["model", "source", "seed", "snapshot", "exposure"];
 
@@ -21,10 +28,30 @@ function walk(event: KeyboardEvent) {
   stops[place + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
 }
 
+/** Until dbt has written a manifest, models are found by the names of their files. */
+function useFound(query: string | undefined, type: string, target?: string): Answer<Found> {
+  const input = { query, type, target, limit: PAGE_SIZE };
+  const found = useCall("dbt_tools_search_resources", input, { keep: true });
+  const isUnparsed = found.error?.code === "not_found" && type === "model" && !target;
+  const files = useCall(
+    "discovery_list_models",
+    isUnparsed && { filter: query, limit: PAGE_SIZE },
+    {
+      keep: true,
+    },
+  );
+  if (!isUnparsed || files.error) return found;
+  const data = files.data && {
+    results: files.data.result.map(({ name, path }) => ({ unique_id: name, name, path })),
+    total: files.data.total,
+    notes: ["(by name only, until dbt parse has run)"],
+  };
+  return { data };
+}
+
 function Search({ current }: { current?: string }) {
   const { q = "", type = "model", root } = route.use().query;
-  const input = { query: q.trim() || undefined, type, target: root, limit: PAGE_SIZE };
-  const found = useCall("dbt_tools_search_resources", input, { keep: true });
+  const found = useFound(q.trim() || undefined, type, root);
   const box = useRef<HTMLInputElement>(null);
   useEffect(() => {
     if (!current) box.current?.focus();

@@ -8,6 +8,7 @@ import { Chart } from "../pictures/chart";
 import { Attention } from "./attention";
 
 const LISTED = 8;
+const NO_RUN = ["not_found", "configuration", "unknown_tool"];
 
 function Change({ now, before }: { now: number; before: number }) {
   const change = +(now - before).toFixed(1);
@@ -85,12 +86,12 @@ function LastRun() {
   const run = useCall("dbt_tools_get_run_summary", {});
   const none = (
     <Empty title="No dbt run to show">
-      {run.error?.message} Run <code>dbt build</code> in the project.
+      Start plumbline in a dbt project, and run <code>dbt build</code> there.
     </Empty>
   );
   return (
     <Card title="Last dbt run" tools={<a href="#/runs">Timeline</a>}>
-      {run.error && !run.data ? (
+      {!run.data && NO_RUN.includes(run.error?.code ?? "") ? (
         none
       ) : (
         <Loaded of={run}>

@@ -90,7 +90,7 @@ export function Lineage({
           )}
         </Loaded>
       </Card>
-      {column && whole && !traces[0].error && (
+      {column && whole && !traces.some(({ error }) => error) && (
         <Card title={`The path of ${column}`}>
           <Table
             rows={flows.toSorted((a, b) => +(a.kind === "condition") - +(b.kind === "condition"))}

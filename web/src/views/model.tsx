@@ -66,8 +66,8 @@ function Tests({ model }: Props) {
       <Table
         rows={model.tests}
         empty={
-          <Empty title="dbt knows of no test">
-            Add <code>data_tests</code> to its YAML and run <code>dbt build</code>, or{" "}
+          <Empty title="dbt has not parsed any test of it">
+            Run <code>dbt build</code> if its YAML has <code>data_tests</code>. If not, add some, or{" "}
             <a href="#/quality">create a suite</a>.
           </Empty>
         }

@@ -87,6 +87,9 @@ function Report({ review, base }: { review: Findings; base: string }) {
           review.truncated
             ? `Each list is cut at ${LIMIT}. Run plumbline review_changes for all.`
             : null,
+          review.full_refresh?.length
+            ? `Needs --full-refresh: ${review.full_refresh.join(", ")}`
+            : null,
           ...doubts.map(
             ({ model, column, reason }) =>
               `Not judged: ${model}${column ? `.${column}` : ""}, since ${reason}`,
@@ -123,7 +126,7 @@ function Report({ review, base }: { review: Findings; base: string }) {
             }}
           />
         </Card>
-        <Card title={`Impacted: ${review.impacted.length}`}>
+        <Card title={`Impacted: ${review.counts.impacted}`}>
           <div class="chips">
             {review.impacted.map((model) => (
               <a key={model} href={modelHref(model)}>

@@ -7,6 +7,7 @@ import { isDark, setTheme } from "../core/theme";
 import { Heading } from "../parts/frame";
 import { Icon } from "../parts/icon";
 import { Problem } from "../parts/states";
+import { Arrival } from "./arrival";
 import { Check } from "./check";
 import { DbtRun } from "./dbt_run";
 import { Explore } from "./explore";
@@ -115,11 +116,13 @@ export function Shell({ user }: { user: { email: string; role: string } }) {
         </div>
       </header>
       <main ref={main} tabIndex={-1} class={`stack view-${section}`}>
-        {crash ? (
-          <Problem error={{ message: "This view could not be drawn.", hint: `${crash}` }} />
-        ) : (
-          view
-        )}
+        <Arrival>
+          {crash ? (
+            <Problem error={{ message: "This view could not be drawn.", hint: `${crash}` }} />
+          ) : (
+            view
+          )}
+        </Arrival>
       </main>
     </div>
   );
