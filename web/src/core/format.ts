@@ -3,11 +3,14 @@ import type { Maybe } from "./types";
 export const NOTHING = "–";
 const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const precise = new Intl.NumberFormat("en", { maximumFractionDigits: 9 });
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export function number(value: Maybe<number>) {
   if (typeof value !== "number") return value == null ? NOTHING : text(value);
-  return (Math.abs(value) < 0.1 ? small : plain).format(value);
+  if (Math.abs(value) < 0.1) return small.format(value);
+  // 0.999 must not read as 1 beside a threshold of 1.
+  return (Number.isInteger(+value.toFixed(2)) ? precise : plain).format(value);
 }
 
 export function count(value: Maybe<number>, noun: string) {
@@ -23,7 +26,7 @@ export function duration(seconds: Maybe<number>) {
 
 export function bytes(value: number) {
   const power = Math.min(5, Math.floor(Math.log10(Math.max(1, value)) / 3));
-  return `${number(value / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB", "PB"][power]}`;
+  return `${plain.format(value / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB", "PB"][power]}`;
 }
 
 export function fromNow(time: string) {

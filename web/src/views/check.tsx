@@ -77,7 +77,8 @@ function Changes({ check, ids }: { check: Output<"get_check">; ids: CheckIds }) 
 
 function Saved({ ids, suite }: { ids: CheckIds; suite?: Output<"get_suite"> }) {
   const editing = route.use().query.edit;
-  const latest = useCall("get_check_history", { ...ids, limit: 1 }).data?.points[0];
+  const history = useCall("get_check_history", { ...ids, limit: 1 }).data;
+  const status = history ? history.points[0]?.status : "unknown";
   return (
     <Loaded of={useCall("get_check", ids)}>
       {(check) => (
@@ -85,7 +86,7 @@ function Saved({ ids, suite }: { ids: CheckIds; suite?: Output<"get_suite"> }) {
           <Heading
             title={check.name}
             above={[suite?.name, href(["suites", ids.suite_id])]}
-            badge={<Badge status={check.enabled ? latest?.status : "disabled"} />}
+            badge={<Badge status={check.enabled ? status : "disabled"} />}
             about={words(check.expectation_type)}
           >
             {!editing && mayEdit(suite) && <Changes check={check} ids={ids} />}

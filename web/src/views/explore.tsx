@@ -87,7 +87,7 @@ function Search({ current }: { current?: string }) {
               {results.length < total && `${results.length} of `}
               {count(total, type)}
               {total ? "" : ". Try fewer words, or another type."}
-              {results.length < total ? "" : ` ${notes?.join(" ") ?? ""}`}
+              {notes?.filter((note) => !note.includes("offset")).map((note) => ` ${note}`)}
             </small>
             <ul>
               {results.map(({ unique_id, name, description, path }) => (
