@@ -6,7 +6,7 @@ export CCACHE_BASEDIR = $(CURDIR)
 export CCACHE_NOHASHDIR = 1
 export DO_NOT_TRACK = 1
 
-.PHONY: build sanitized system demo test quick bench wheel docs lint format
+.PHONY: build sanitized system develop demo test quick bench wheel docs lint format
 
 build: system
 	@$(CONFIGURE) -B build/release -DCMAKE_C_FLAGS='-O2 -g1' >/dev/null
@@ -17,7 +17,11 @@ sanitized: system
 	@ninja -C build/sanitized --quiet
 
 system:
-	@scripts/system_packages.sh
+	@scripts/system_packages.sh build
+
+# Linters, servers and a browser, which the demo does without.
+develop: system
+	@scripts/system_packages.sh develop
 
 demo: build
 	@DBT_PATH=$$(scripts/env.sh dbt)/bin/dbt build/release/bin/plumbline demo
@@ -26,12 +30,12 @@ test: lint sanitized
 	@ninja -C build/sanitized --quiet test_programs
 	@$(DEV)/bin/python scripts/run_tests.py
 
-quick: build
+quick: develop build
 	@ninja -C build/release --quiet test_programs
 	@$(DEV)/bin/python scripts/run_tests.py --quick
 
 # ONLY names some of bench/*.py: make bench ONLY=startup
-bench: build
+bench: develop build
 	@$(DEV)/bin/python bench/run.py $(ONLY)
 
 wheel: system
@@ -41,10 +45,10 @@ docs: system
 	@$(DEV)/bin/python scripts/reference.py
 
 # FILES narrows these two: make lint FILES=src/base
-lint: build
+lint: develop build
 	@$(DEV)/bin/python scripts/lint.py $(FILES)
 
-format:
+format: develop
 	@git ls-files -co --exclude-standard $(FILES) | grep '\.[ch]$$' | xargs -r clang-format -i
 	@git ls-files -co --exclude-standard $(FILES) | grep '\.py$$' | xargs -r $(DEV)/bin/ruff format -q
 	@git ls-files -co --exclude-standard $(FILES) | grep '^web/src/' | \

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs those Debian packages of requirements/debian.txt that are missing. Elsewhere it does
+# Installs those packages of requirements/debian-NAME.txt that are missing. Off Debian it does
 # nothing, and the build names what it lacks.
 set -eu
 command -v dpkg-query >/dev/null || exit 0
@@ -10,7 +10,7 @@ while read -r package program; do
     [ -n "$program" ] && command -v "$program" >/dev/null && continue
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
         missing="$missing $package"
-done <"$(dirname "$0")/../requirements/debian.txt"
+done <"$(dirname "$0")/../requirements/debian-$1.txt"
 [ -n "$missing" ] || exit 0
 echo "Installing:$missing" >&2
 [ "$(id -u)" = 0 ] && sudo= || sudo=sudo

@@ -242,7 +242,8 @@ def test_a_long_report_is_paged_without_running_again(connect, shop, tmp_path):
 
 
 def test_dbt_gets_no_protocol_bytes_and_default_signals(wire, shop, tmp_path):
-    script = '#!/bin/sh\necho "read [$(cat)]"\ngrep -E "^Sig(Blk|Ign)" /proc/$$/status\n'
+    # exec, since a shell blocks every signal while it starts a child.
+    script = '#!/bin/sh\necho "read [$(cat)]"\nexec grep -E "^Sig(Blk|Ign)" /proc/$$/status\n'
     server = wire(shop, env={"DBT_PATH": write_files(tmp_path, {"dbt": script}) / "dbt"})
     running = start(server, "dbt_run")
     assert server.request("ping") == {}

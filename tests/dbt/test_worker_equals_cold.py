@@ -243,5 +243,8 @@ def test_memory_stays_flat(wire, tmp_path):
         assert server.call("dbt_run", models="m0")["warm"]
         pids = (server.process.pid, worker_of(server))
         sizes.append([(kilobytes(pid), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])
-    for (early, early_files), (late, late_files) in zip(sizes[50], sizes[-1], strict=True):
-        assert late - early < 8000 and late_files <= early_files + 2, (sizes[50], sizes[-1])
+    for samples in zip(*sizes, strict=True):
+        memory, files = zip(*samples, strict=True)
+        assert memory[-1] - memory[50] < 8000, memory
+        # A job's thread closes its store just after the reply, so one sample may count it.
+        assert min(files[-20:]) <= max(files[30:50]) + 2, files

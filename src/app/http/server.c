@@ -5,6 +5,7 @@
 #include "app/http/routes.h"
 #include "app/stop.h"
 #include "base/embedded.h"
+#include "base/pool.h"
 #include "store/vault.h"
 
 static const double FINISH_SECONDS = 10, CANCEL_SECONDS = 5;
@@ -28,5 +29,6 @@ void server_run_until_stopped(void)
     mcp_endpoint_stop();
     listener_drain(FINISH_SECONDS);
     calls_cancel_all();
+    pool_drain(CANCEL_SECONDS); /* a call may outlive the client that made it */
     listener_drain(CANCEL_SECONDS);
 }
