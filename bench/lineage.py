@@ -41,7 +41,9 @@ def against_sqlglot(scratch: Path, env: dict[str, str]) -> Iterator[Row]:
     peer = [python_env("peer-sqlglot") / "bin/python", ROOT / "bench/lineage_peer.py", scratch]
     theirs = [json.loads(subprocess.check_output(peer, env=env))["seconds"] for _ in range(3)]
     work = "Column lineage of the shopify set (120 models), whole process"
-    yield Row(work, median_seconds(ours), "sqlglot, compiled", statistics.median(theirs), goal=20)
+    yield Row(
+        work, median_seconds(ours, runs=21), "sqlglot, compiled", statistics.median(theirs), goal=20
+    )
 
 
 def as_projects_grow(scratch: Path, env: dict[str, str]) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -44,6 +45,11 @@ pthread_t thread_start(void *(*run)(void *), void *context)
     if (failure)
         bug("cannot start a thread: %s", strerror(failure));
     return thread;
+}
+
+void thread_yield_to_others(void)
+{
+    setpriority(PRIO_PROCESS, (id_t)gettid(), 10);
 }
 
 size_t parallel_workers(void)

@@ -17,6 +17,9 @@ bool cond_wait_for(pthread_cond_t *condition, pthread_mutex_t *mutex, double sec
 /* Join or detach the result. The thread receives no signals. */
 pthread_t thread_start(void *(*run)(void *), void *context);
 
+/* Lowers the priority of this thread for good, and of any that it starts. */
+void thread_yield_to_others(void);
+
 size_t parallel_workers(void);
 /* Runs work for each index below count, and waits. `worker` is below parallel_workers(), and
  * no two threads share one, so it can choose an arena. */

@@ -76,6 +76,7 @@ Error *run_queue(Call *call, const RunRequest *request, const char **run_id)
 static Error *evaluate_job(Call *call, const Json *input, Json **out)
 {
     (void)out;
+    thread_yield_to_others();
     return run_evaluate(call, json_str(input, "id"));
 }
 
