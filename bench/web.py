@@ -64,7 +64,7 @@ def measure(browser: Any, link: str, names: list[str]) -> Iterator[Row]:
     yield Row("The page's files, compressed", sent / 1000, goal=200, unit="kB")
 
     paints = []
-    for _ in range(5):
+    for _ in range(15):
         fresh = browser.new_page(storage_state=page.context.storage_state())
         fresh.goto(f"{url}#/quality")
         paints.append(fresh.evaluate(PAINT))

@@ -78,7 +78,8 @@ function Changes({ check, ids }: { check: Output<"get_check">; ids: CheckIds }) 
 function Saved({ ids, suite }: { ids: CheckIds; suite?: Output<"get_suite"> }) {
   const editing = route.use().query.edit;
   const history = useCall("get_check_history", { ...ids, limit: 1 }).data;
-  const status = history ? history.points[0]?.status : "unknown";
+  const latest = history?.points[0];
+  const status = history ? latest?.status : "unknown";
   return (
     <Loaded of={useCall("get_check", ids)}>
       {(check) => (
