@@ -1,26 +1,16 @@
 import type { Maybe } from "./types";
 
 export const NOTHING = "–";
-
-/** The first Intl formatter loads the locale's data, which would delay the first paint. */
-function once<Made>(make: () => Made) {
-  let made: Made | undefined;
-  return () => {
-    made ??= make();
-    return made;
-  };
-}
-
-const plain = once(() => new Intl.NumberFormat("en", { maximumFractionDigits: 2 }));
-const small = once(() => new Intl.NumberFormat("en", { maximumSignificantDigits: 2 }));
-const precise = once(() => new Intl.NumberFormat("en", { maximumFractionDigits: 9 }));
-const relative = once(() => new Intl.RelativeTimeFormat("en", { numeric: "auto" }));
+const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const precise = new Intl.NumberFormat("en", { maximumFractionDigits: 9 });
+const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export function number(value: Maybe<number>) {
   if (typeof value !== "number") return value == null ? NOTHING : text(value);
-  if (Math.abs(value) < 0.1) return small().format(value);
+  if (Math.abs(value) < 0.1) return small.format(value);
   // 0.999 must not read as 1 beside a threshold of 1.
-  return (Number.isInteger(+value.toFixed(2)) ? precise : plain)().format(value);
+  return (Number.isInteger(+value.toFixed(2)) ? precise : plain).format(value);
 }
 
 export function count(value: Maybe<number>, noun: string) {
@@ -36,16 +26,16 @@ export function duration(seconds: Maybe<number>) {
 
 export function bytes(value: number) {
   const power = Math.min(5, Math.floor(Math.log10(Math.max(1, value)) / 3));
-  return `${plain().format(value / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB", "PB"][power]}`;
+  return `${plain.format(value / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB", "PB"][power]}`;
 }
 
 export function fromNow(time: string) {
   const minutes = (Date.parse(time) - Date.now()) / 60000;
   if (Number.isNaN(minutes)) return time;
   if (Math.abs(minutes) < 1) return minutes > 0.1 ? "within a minute" : "just now";
-  if (Math.abs(minutes) < 60) return relative().format(Math.trunc(minutes), "minute");
-  if (Math.abs(minutes) < 2880) return relative().format(Math.trunc(minutes / 60), "hour");
-  return relative().format(Math.trunc(minutes / 1440), "day");
+  if (Math.abs(minutes) < 60) return relative.format(Math.trunc(minutes), "minute");
+  if (Math.abs(minutes) < 2880) return relative.format(Math.trunc(minutes / 60), "hour");
+  return relative.format(Math.trunc(minutes / 1440), "day");
 }
 
 export function capital(sentence: string) {

@@ -1,7 +1,7 @@
 import "uplot/dist/uPlot.min.css";
 import "../style/chart.css";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type uPlot from "uplot";
+import uPlot from "uplot";
 import { number } from "../core/format";
 import { isDark } from "../core/theme";
 import type { Maybe } from "../core/types";
@@ -38,7 +38,7 @@ function colour(holder: HTMLElement, name: string) {
 
 function drawMarks(plot: uPlot, { points, thresholds = [] }: ChartProps, holder: HTMLElement) {
   const { ctx, bbox } = plot;
-  const pixel = devicePixelRatio;
+  const pixel = uPlot.pxRatio;
   ctx.save();
   ctx.lineWidth = pixel;
   ctx.textAlign = "left";
@@ -125,12 +125,8 @@ export function Chart(props: ChartProps) {
         setCursor: [(plot) => hover(plot.cursor.idx)],
       },
     };
-    const values = props.points.map(({ value }) => value);
-    // uPlot makes a formatter as it loads, so it loads with the first chart.
-    const drawn = import("uplot").then(
-      ({ default: Plot }) => new Plot(options, [times, values], element),
-    );
-    return () => void drawn.then((plot) => plot.destroy());
+    const plot = new uPlot(options, [times, props.points.map(({ value }) => value)], element);
+    return () => plot.destroy();
   }, [JSON.stringify(props), width, dark]);
   const point = props.points[hovered ?? props.points.length - 1];
   const moment = new Date(point?.at);
