@@ -49,4 +49,4 @@ def run(scratch: Path) -> Iterator[Row]:
         command = [str(PLUMBLINE), "remote_query_database", SQL]
         subprocess.run(command, cwd=project, env=env, check=True, capture_output=True)
 
-    yield Row("The same query, whole process", median_seconds(whole_process), goal=0.2)
+    yield Row("That query as a whole process", median_seconds(whole_process), goal=0.2)

@@ -185,3 +185,40 @@ def test_the_demo_project_builds_and_is_reviewed(postgres, shop, wire):
     )
     assert "Some failing rows" in server.error("dbt_test", models="few")
     assert server.call("column_lineage", model="orders", column="amount")
+
+
+def test_the_other_tools_work_on_the_demo_project(postgres, shop, wire):
+    write_profile(shop, postgres.output, "shop")
+    server = wire(shop, env=with_drivers())
+    assert server.call("dbt_build")["status"] == "success"
+    assert server.call("dbt_tools_get_run_summary")["warehouse_type"] == "postgres"
+    assert server.call("model_health", model="orders")["verdict"] == "healthy"
+    assert server.call("project_overview")["adapter"] == "postgres"
+    assert server.call("dbt_run", changed=True)["status"] == "nothing_to_do"
+    assert postgres.schema in server.call("dbt_compile", models="orders")["nodes"][0]["sql"]
+    assert (
+        postgres.schema in server.call("discovery_model_details", model_name="orders")["relation"]
+    )
+    server.call("dbt_command", command="docs_generate")
+    orders = server.call("dbt_tools_get_resource", uniqueId="model.shop.orders")["resource"]
+    assert orders["catalogStats"]["columnCount"] == 8
+
+    check = {
+        "expectation_type": "expect_column_values_to_be_between",
+        "config": {"column": "amount", "min_value": 0},
+    }
+    saved = server.call("quality_check", table="orders", checks=[check], save=True)
+    suite = {"suite_id": saved["suite_id"]}
+    assert server.call("dryrun_check", **suite, **check)["status"] == "fail"
+    assert "amount" in server.call("list_columns", **suite)["columns"]
+    assert server.call("profile_column", **suite, columns=["amount"])["row_count"] == 80
+    assert not server.call("suggest_column_policy", **suite)["saved"]
+    run = {"run_id": server.call("trigger_suite_run", **suite)["run_id"]}
+    wait_for(lambda: server.call("get_run_status", **run)["status"] not in ("queued", "running"))
+    assert server.call("get_run_results", **run)["checks"][0]["status"] == "fail"
+    assert server.call("list_incidents", **suite)["total"] == 1
+    assert server.call("model_health", model="orders")["verdict"] == "failing"
+    project = next(
+        it for it in server.call("list_connections")["result"] if it["type"] == "postgres"
+    )
+    assert server.call("test_connection", connection_id=project["id"])["ok"]
