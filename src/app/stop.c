@@ -57,20 +57,6 @@ int stop_signal_fd(void)
     return signal_pipe[0];
 }
 
-#ifdef __SANITIZE_ADDRESS__
-/* After cancelled calls, a few hundred bytes of DuckDB's plan for an ATTACH or a DETACH are now and
- * then reported lost. Only its plans and parse trees are excused, not the handles that we hold. */
-const char *__lsan_default_suppressions(void) // NOLINT(bugprone-reserved-identifier)
-{
-    return "leak:duckdb::PhysicalPlan::Make\nleak:duckdb::PEGTransformer\n";
-}
-
-const char *__lsan_default_options(void) // NOLINT(bugprone-reserved-identifier)
-{
-    return "print_suppressions=0";
-}
-#endif
-
 void stop_process(int status)
 {
     fflush(stdout);

@@ -212,3 +212,24 @@ def test_tls(key, serve, tls, cli):
             "serve", "--listen", "127.0.0.1:0", "--tls-cert", __file__, "--tls-key", __file__
         ).stderr
     )
+
+
+def test_a_stop_takes_no_more_requests_on_open_connections(key, serve, shop):
+    hold = "#!/bin/sh\ntouch started\nwhile [ ! -e released ]; do sleep 0.1; done\nexit 3\n"
+    write_files(shop, {"slow-dbt": hold})
+    server = serve(shop, "--toolsets", "dbt", env={"DBT_PATH": shop / "slow-dbt"})
+    with ThreadPoolExecutor() as threads, open_socket(server) as client:
+        running = threads.submit(server.post, "dbt_run", key)
+        wait_for((shop / "started").exists)
+
+        def is_closed():
+            with contextlib.suppress(OSError):
+                client.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                return not client.recv(4096)
+            return True
+
+        assert not is_closed()
+        server.process.terminate()
+        wait_for(is_closed, 8)
+        (shop / "released").touch()
+        assert "exit code 3" in running.result().json()["error"]["message"]

@@ -49,6 +49,7 @@ typedef struct Link {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static Link *links;
+static bool refusing; /* requests on connections that are already open, too */
 static struct MHD_Daemon *daemon_handle;
 static void (*handle)(Exchange *exchange);
 static atomic_size_t bytes_in_bodies, unanswered;
@@ -300,12 +301,14 @@ static enum MHD_Result on_request(void *unused, struct MHD_Connection *connectio
         return refuse_body(transfer);
     {
         LOCKED(&mutex);
+        if (refusing)
+            return MHD_NO;
+        unanswered++;
         transfer->stage = HANDLING;
         transfer->references++;
         link_of(connection)->transfer = transfer;
         suspend(transfer);
     }
-    unanswered++;
     transfer->task = (PoolTask){run_handler, transfer};
     pool_submit(&transfer->task);
     return MHD_YES;
@@ -436,6 +439,8 @@ Error *listener_start(Arena *arena, const ListenPlan *plan, const char **url)
 void listener_refuse_new(void)
 {
     shutdown(mhd.quiesce_daemon(daemon_handle), SHUT_RDWR);
+    LOCKED(&mutex);
+    refusing = true;
 }
 
 bool listener_drain(double seconds)
